@@ -13,7 +13,7 @@ import (
 
 	"github.com/meshbridge/meshbridge/hmp/internal/cstp/bundle"
 	"github.com/meshbridge/meshbridge/hmp/internal/yamljson"
-	"github.com/meshbridge/meshbridge/store/textindex"
+	"github.com/meshbridge/meshbridge/internal/textindex"
 )
 
 func sample(f *testing.F, name string) []byte {

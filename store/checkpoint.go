@@ -12,7 +12,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/meshbridge/meshbridge/store/textindex"
+	"github.com/meshbridge/meshbridge/internal/textindex"
 )
 
 // The text index lives in memory. Its checkpoint is a file beside Pebble's:

@@ -16,8 +16,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/meshbridge/meshbridge/internal/textindex"
 	"github.com/meshbridge/meshbridge/store"
-	"github.com/meshbridge/meshbridge/store/textindex"
 )
 
 var testKey = ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))

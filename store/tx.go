@@ -8,7 +8,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 
-	"github.com/meshbridge/meshbridge/store/textindex"
+	"github.com/meshbridge/meshbridge/internal/textindex"
 )
 
 // A Tx is a consistent view of the store that, inside Update, also sees its own

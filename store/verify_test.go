@@ -12,7 +12,7 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/meshbridge/meshbridge/store/textindex"
+	"github.com/meshbridge/meshbridge/internal/textindex"
 )
 
 func check(t *testing.T, err error) {

@@ -24,8 +24,8 @@ var mayImport = map[string][]string{
 	"a2a":      {"hmp"},
 	"manifold": {"hmp"},
 	"hardcore": {"hmp", "internal/diskguard"},
-	"hmp":      {"store"},
-	"store":    {"internal/diskguard"},
+	"hmp":      {"store", "internal/textindex"},
+	"store":    {"internal/diskguard", "internal/textindex"},
 	"internal": {"hmp", "store"},
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
 	"github.com/meshbridge/meshbridge/hmp/internal/op"
 	"github.com/meshbridge/meshbridge/hmp/internal/reply"
-	"github.com/meshbridge/meshbridge/store/textindex"
+	"github.com/meshbridge/meshbridge/internal/textindex"
 )
 
 // serverName is the "agent" of results, which names the program that answers.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/meshbridge/meshbridge/hmp/internal/graph"
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
+	"github.com/meshbridge/meshbridge/internal/textindex"
 	"github.com/meshbridge/meshbridge/store"
-	"github.com/meshbridge/meshbridge/store/textindex"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"github.com/meshbridge/meshbridge/hmp/internal/graph"
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
 	"github.com/meshbridge/meshbridge/hmp/internal/op"
-	"github.com/meshbridge/meshbridge/store/textindex"
+	"github.com/meshbridge/meshbridge/internal/textindex"
 )
 
 // negligible ranks a class after all others, without hiding it.

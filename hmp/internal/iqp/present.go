@@ -5,7 +5,7 @@ import (
 
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
 	"github.com/meshbridge/meshbridge/hmp/internal/reply"
-	"github.com/meshbridge/meshbridge/store/textindex"
+	"github.com/meshbridge/meshbridge/internal/textindex"
 )
 
 const (

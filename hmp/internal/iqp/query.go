@@ -11,8 +11,8 @@ import (
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
 	"github.com/meshbridge/meshbridge/hmp/internal/op"
 	"github.com/meshbridge/meshbridge/hmp/internal/reply"
+	"github.com/meshbridge/meshbridge/internal/textindex"
 	"github.com/meshbridge/meshbridge/store"
-	"github.com/meshbridge/meshbridge/store/textindex"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"context"
 	"iter"
 
+	"github.com/meshbridge/meshbridge/internal/textindex"
 	"github.com/meshbridge/meshbridge/store"
-	"github.com/meshbridge/meshbridge/store/textindex"
 )
 
 // No field or method here names store.Store or store.Tx. Their fields lead to

@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/meshbridge/meshbridge/hmp/internal/access"
+	"github.com/meshbridge/meshbridge/internal/textindex"
 	"github.com/meshbridge/meshbridge/store"
-	"github.com/meshbridge/meshbridge/store/textindex"
 )
 
 // A Ref names a concept inside a record, so that the record can be read alone.

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/meshbridge/meshbridge/hmp/internal/access"
+	"github.com/meshbridge/meshbridge/internal/textindex"
 	"github.com/meshbridge/meshbridge/store"
-	"github.com/meshbridge/meshbridge/store/textindex"
 )
 
 // A Tx is the record set as one caller sees it. A record that the caller may
