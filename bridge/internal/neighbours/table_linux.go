@@ -14,12 +14,17 @@ const tick = 10 * time.Millisecond
 
 var native = binary.NativeEndian
 
-// dump asks the kernel for a table, and gives each row's fixed part and attributes.
-func dump(request, headerSize int, use func(header []byte, attributes map[uint16][]byte)) error {
+// dump asks the kernel for a table.
+func dump[Row any](request int, parse func(answer []byte) ([]Row, error)) ([]Row, error) {
 	answer, err := syscall.NetlinkRIB(request, unix.AF_INET)
 	if err != nil {
-		return err
+		return nil, err
 	}
+	return parse(answer)
+}
+
+// eachRow gives each row's fixed part and attributes.
+func eachRow(answer []byte, headerSize int, use func(header []byte, attributes map[uint16][]byte)) error {
 	messages, err := syscall.ParseNetlinkMessage(answer)
 	for _, message := range messages {
 		if len(message.Data) < headerSize || message.Header.Type == unix.NLMSG_DONE {
@@ -49,9 +54,13 @@ func number(attribute []byte, n int) uint32 {
 
 // readEntries takes netlink's table rather than /proc/net/arp, which has no ages:
 // a small table is never pruned, so a device that has left would stay for ever.
-func readEntries() (entries []entry, err error) {
+func readEntries() ([]entry, error) { return dump(unix.RTM_GETNEIGH, parseEntries) }
+
+func readWays() ([]way, error) { return dump(unix.RTM_GETROUTE, parseWays) }
+
+func parseEntries(answer []byte) (entries []entry, err error) {
 	const confirmed, updated = 0, 2 // in struct nda_cacheinfo
-	err = dump(unix.RTM_GETNEIGH, unix.SizeofNdMsg, func(header []byte, attributes map[uint16][]byte) {
+	err = eachRow(answer, unix.SizeofNdMsg, func(header []byte, attributes map[uint16][]byte) {
 		ip, valid := netip.AddrFromSlice(attributes[unix.NDA_DST])
 		state, ages := native.Uint16(header[8:]), attributes[unix.NDA_CACHEINFO]
 		if valid && ip.Is4() && state&(unix.NUD_FAILED|unix.NUD_INCOMPLETE) == 0 {
@@ -64,9 +73,9 @@ func readEntries() (entries []entry, err error) {
 	return entries, err
 }
 
-func readWays() (ways []way, err error) {
+func parseWays(answer []byte) (ways []way, err error) {
 	const prefixLength, tableID = 1, 4 // in struct rtmsg
-	err = dump(unix.RTM_GETROUTE, unix.SizeofRtMsg, func(header []byte, attributes map[uint16][]byte) {
+	err = eachRow(answer, unix.SizeofRtMsg, func(header []byte, attributes map[uint16][]byte) {
 		if router, valid := netip.AddrFromSlice(attributes[unix.RTA_GATEWAY]); valid && header[prefixLength] == 0 && header[tableID] == unix.RT_TABLE_MAIN {
 			ways = append(ways, way{link: int(number(attributes[unix.RTA_OIF], 0)), router: router, metric: number(attributes[unix.RTA_PRIORITY], 0)})
 		}
