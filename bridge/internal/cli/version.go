@@ -2,14 +2,13 @@ package cli
 
 import (
 	"runtime"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/meshbridge/meshbridge/bridge/internal/daemon"
 )
 
-func version() string { return strings.TrimPrefix(daemon.ThisBuild().Version, "v") }
+func version() string { return daemon.ThisBuild().Version }
 
 func newVersionCommand(a *app) *cobra.Command {
 	return &cobra.Command{

@@ -122,7 +122,7 @@ func (c *Client) connectIfCurrent(ctx context.Context) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	if info := conn.info; c.conn == nil && info.URL == "" && (ThisBuild().newerThan(info.Build) || info.ConfigDigest != c.configDigest) {
+	if info := conn.info; c.conn == nil && info.URL == "" && (ThisBuild().NewerThan(info.Build) || info.ConfigDigest != c.configDigest) {
 		conn.rpc.Close()
 		return nil, errOutdated
 	}

@@ -166,12 +166,12 @@ func TestAGarbledFrameEndsOnlyItsConnection(t *testing.T) {
 func TestWhichBuildIsNewer(t *testing.T) {
 	early, late := time.Unix(1, 0), time.Unix(2, 0)
 	for _, pair := range [][2]Build{
-		{{"v1.10.0", early}, {"v1.9.0", late}},
-		{{"v1.0.0", late}, {"v1.0.0", early}},
-		{{unversioned, late}, {"v2.0.0", early}},
-		{{"v0.0.0-20260102000000-aaaaaaaaaaaa+dirty", early}, {"v0.0.0-20260101000000-bbbbbbbbbbbb", late}},
+		{{"1.10.0", early}, {"1.9.0", late}},
+		{{"1.0.0", late}, {"1.0.0", early}},
+		{{unversioned, late}, {"2.0.0", early}},
+		{{"0.0.0-20260102000000-aaaaaaaaaaaa+dirty", early}, {"0.0.0-20260101000000-bbbbbbbbbbbb", late}},
 	} {
-		if newer, older := pair[0], pair[1]; !newer.newerThan(older) || older.newerThan(newer) || newer.newerThan(newer) {
+		if newer, older := pair[0], pair[1]; !newer.NewerThan(older) || older.NewerThan(newer) || newer.NewerThan(newer) {
 			t.Errorf("want only %v newer than %v", newer, older)
 		}
 	}

@@ -4,6 +4,7 @@ package gateway
 import (
 	"context"
 	"crypto/tls"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
@@ -68,8 +69,7 @@ type gateway struct {
 	healthComplaints rate.Sometimes
 }
 
-// NewServer returns a server for all the routes, to run on what Listen gives.
-func NewServer(node Node, options Options) *http.Server {
+func newGateway(node Node, options Options) *gateway {
 	g := &gateway{
 		node: node, options: options, site: newSite(options), limits: newLimits(options.RequestsPerSecond), held: newHoldings(options.MaxBodyBytes),
 		events: stream.NewHandler(node), metrics: metrics.NewHandler(node, options.Version),
@@ -78,6 +78,15 @@ func NewServer(node Node, options Options) *http.Server {
 	if options.OIDC.Issuer != "" {
 		g.issuer = issuer.New(options.OIDC, options.BaseURL, options.Logger)
 	}
+	return g
+}
+
+// Routes returns the table that NewServer serves, for the compatibility check to list.
+func Routes(node Node, options Options) http.Handler { return newGateway(node, options).routes() }
+
+// NewServer returns a server for all the routes, to run on what Listen gives.
+func NewServer(node Node, options Options) *http.Server {
+	g := newGateway(node, options)
 	server := newServer(g.observe(g.refuseForeigners(g.routes())), mostConnections, options.Logger)
 	server.TLSConfig, server.Protocols = options.TLS, new(http.Protocols)
 	server.Protocols.SetHTTP1(true)
@@ -129,7 +138,7 @@ func (g *gateway) health(w http.ResponseWriter, r *http.Request) {
 		web.WriteProblem(w, &hmp.Error{Kind: hmp.KindUnavailable, Message: "the store can't write; the node's log has the cause"})
 		return
 	}
-	web.WriteJSON(w, http.StatusOK, []byte(`{"status":"ok"}`))
+	web.WriteJSON(w, http.StatusOK, fmt.Appendf(nil, `{"status":"ok","version":%q}`, g.options.Version))
 }
 
 // Serve answers until ctx ends, and then gives running requests a moment to

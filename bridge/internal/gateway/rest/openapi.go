@@ -181,7 +181,7 @@ func otherPaths() object {
 		}},
 		"/healthz": object{"get": object{
 			"operationId": "checkHealth", "summary": "Check that the store can write", "tags": node, "security": []object{},
-			"responses": responses("It can.", "application/json", object{"type": "object", "properties": object{"status": text}}),
+			"responses": responses("It can.", "application/json", object{"type": "object", "properties": object{"status": text, "version": text}}),
 		}},
 		"/metrics": object{"get": object{
 			"operationId": "scrapeMetrics", "summary": "Read the Prometheus metrics", "tags": node,
