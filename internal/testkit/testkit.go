@@ -39,9 +39,9 @@ func Root() string {
 	return dir
 }
 
-// dependOnSources looks at every file of the checkout. "go test" notes that, and so
+// DependOnSources looks at every file of the checkout. "go test" notes that, and so
 // won't report a cached result for a binary or script that has since changed.
-func dependOnSources() error {
+func DependOnSources() error {
 	return filepath.WalkDir(Root(), func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && path != Root() && (entry.Name() == "node_modules" || strings.HasPrefix(entry.Name(), ".")) {
 			if entry.IsDir() {
@@ -57,8 +57,11 @@ func dependOnSources() error {
 }
 
 var build = sync.OnceValues(func() (string, error) {
-	if err := dependOnSources(); err != nil {
+	if err := DependOnSources(); err != nil {
 		return "", err
+	}
+	if built := os.Getenv("MESHBRIDGE_TEST_BINARY"); built != "" {
+		return built, nil
 	}
 	path := filepath.Join(binaryDir, "meshbridge")
 	if runtime.GOOS == "windows" {
@@ -72,7 +75,8 @@ var build = sync.OnceValues(func() (string, error) {
 	return path, nil
 })
 
-// Binary returns the path of meshbridge, built once for the package's tests.
+// Binary returns the path of meshbridge, built once for the package's tests
+// unless MESHBRIDGE_TEST_BINARY gives the absolute path of one.
 func Binary(t testing.TB) string {
 	t.Helper()
 	if binaryDir == "" {
