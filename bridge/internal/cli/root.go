@@ -55,6 +55,9 @@ func Run(arguments []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	return cmp.Or(exitCodes[failure.Kind], exitFailed)
 }
 
+// Commands returns the whole command line, for the compatibility check to list.
+func Commands() *cobra.Command { return newRoot(&app{}) }
+
 func newRoot(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "meshbridge",
@@ -148,6 +151,7 @@ func newRoot(a *app) *cobra.Command {
 		newOperationsCommand(a),
 		newKeyCommand(a),
 		newDoctorCommand(a),
+		newServiceCommand(a),
 		newStopCommand(a),
 		newDemoCommand(a),
 		newVersionCommand(a),

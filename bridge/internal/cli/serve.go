@@ -79,7 +79,7 @@ func (a *app) serve(ctx context.Context, settings config.Config) error {
 		return err
 	}
 	defer log.Close()
-	options := a.daemonOptions(settings, io.MultiWriter(log, a.stderr))
+	options := a.daemonOptions(settings, a.withStderr(log))
 	options.URL, options.IdleTimeout = listener.URL, 0
 	networks, err := a.prepareNetworks(settings, &options)
 	if err != nil {
