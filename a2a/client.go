@@ -13,9 +13,10 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
 	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
-// A Remote is an agent that a node may call.
+// A Remote is an agent that a node may call. Only URL is required.
 type Remote struct {
 	// URL is the agent's address, below which its card is, or the card's own if it ends in ".json".
 	URL string
@@ -30,9 +31,13 @@ type Remote struct {
 	Key crypto.PublicKey
 }
 
-// NewClient returns a client of the named agents, for hmp.Options.A2A. It makes
-// no connection until one is called.
-func NewClient(remotes map[string]Remote) hmp.A2AClient {
+// NewConnector lets a node call the named agents, with a2a_send or by delegating a task
+// to "a2a:NAME". It goes in hmp.Options.Connectors, and contacts none until it is called.
+func NewConnector(remotes map[string]Remote) hmp.Connector {
+	return wiring.Ports{A2A: newClient(remotes)}
+}
+
+func newClient(remotes map[string]Remote) client {
 	c := client{}
 	for name, remote := range remotes {
 		c[name] = newAgent(name, remote)
@@ -44,7 +49,7 @@ type client map[string]*agent
 
 func (c client) Agents() []string { return slices.Sorted(maps.Keys(c)) }
 
-func (c client) Card(ctx context.Context, name string) (card hmp.A2ACard, err error) {
+func (c client) Card(ctx context.Context, name string) (card wiring.A2ACard, err error) {
 	err = c.use(ctx, name, func(found *discovery, _ link) error {
 		card = found.card
 		return nil
@@ -52,7 +57,7 @@ func (c client) Card(ctx context.Context, name string) (card hmp.A2ACard, err er
 	return card, err
 }
 
-func (c client) Send(ctx context.Context, name string, message hmp.A2AMessage, wait time.Duration, seen func(hmp.A2ATask)) (hmp.A2ATask, error) {
+func (c client) Send(ctx context.Context, name string, message wiring.A2AMessage, wait time.Duration, seen func(wiring.A2ATask)) (wiring.A2ATask, error) {
 	sent := &a2a.Message{ID: message.ID, Role: a2a.MessageRoleUser, TaskID: a2a.TaskID(message.TaskID), ContextID: message.ContextID}
 	if message.Text != "" {
 		sent.Parts = append(sent.Parts, a2a.NewTextPart(message.Text))
@@ -63,17 +68,17 @@ func (c client) Send(ctx context.Context, name string, message hmp.A2AMessage, w
 	return c.pursue(ctx, name, wait, seen, func(ctx context.Context, p *pursuit) error { return p.send(ctx, sent) })
 }
 
-func (c client) Follow(ctx context.Context, name, taskID string, wait time.Duration, seen func(hmp.A2ATask)) (hmp.A2ATask, error) {
+func (c client) Follow(ctx context.Context, name, taskID string, wait time.Duration, seen func(wiring.A2ATask)) (wiring.A2ATask, error) {
 	return c.pursue(ctx, name, wait, seen, func(ctx context.Context, p *pursuit) error { return p.get(ctx, a2a.TaskID(taskID)) })
 }
 
-func (c client) Cancel(ctx context.Context, name, taskID string) (hmp.A2ATask, error) {
-	return c.pursue(ctx, name, 0, func(hmp.A2ATask) {}, func(ctx context.Context, p *pursuit) error {
+func (c client) Cancel(ctx context.Context, name, taskID string) (wiring.A2ATask, error) {
+	return c.pursue(ctx, name, 0, func(wiring.A2ATask) {}, func(ctx context.Context, p *pursuit) error {
 		return p.take(p.link.CancelTask(ctx, &a2a.CancelTaskRequest{ID: a2a.TaskID(taskID)}))
 	})
 }
 
-func (c client) pursue(ctx context.Context, name string, wait time.Duration, seen func(hmp.A2ATask), begin func(context.Context, *pursuit) error) (task hmp.A2ATask, err error) {
+func (c client) pursue(ctx context.Context, name string, wait time.Duration, seen func(wiring.A2ATask), begin func(context.Context, *pursuit) error) (task wiring.A2ATask, err error) {
 	err = c.use(ctx, name, func(found *discovery, link link) (err error) {
 		p := &pursuit{link: link, seen: seen, wait: wait}
 		if found.card.Streaming {

@@ -19,7 +19,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/meshbridge/meshbridge/a2a/internal/early"
-	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 // An agent is a Remote, with what was last learnt of it.
@@ -36,7 +36,7 @@ func newAgent(name string, remote Remote) *agent {
 
 // A discovery is a card, and the way of calling that was chosen from it.
 type discovery struct {
-	card     hmp.A2ACard
+	card     wiring.A2ACard
 	endpoint a2a.AgentInterface
 	// keyHeader is where the card wants an API key. Empty means a bearer token.
 	keyHeader string
@@ -62,7 +62,7 @@ func (a *agent) discover(ctx context.Context) (*discovery, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := &discovery{endpoint: endpoint, keyHeader: keyHeaderOf(card), expires: time.Now().Add(cardLifetime), card: hmp.A2ACard{
+	found := &discovery{endpoint: endpoint, keyHeader: keyHeaderOf(card), expires: time.Now().Add(cardLifetime), card: wiring.A2ACard{
 		Title: card.Get("name").Str, Description: card.Get("description").Str, Signature: signature,
 		Binding: string(endpoint.ProtocolBinding), Protocol: string(endpoint.ProtocolVersion),
 		Streaming: card.Get("capabilities.streaming").Bool(),
@@ -71,7 +71,7 @@ func (a *agent) discover(ctx context.Context) (*discovery, error) {
 		found.card.Protocol, found.card.Streaming = "0.2 or 0.1", false
 	}
 	for _, skill := range card.Get("skills").Array() {
-		found.card.Skills = append(found.card.Skills, hmp.A2ASkill{ID: skill.Get("id").Str, Description: skill.Get("description").Str})
+		found.card.Skills = append(found.card.Skills, wiring.A2ASkill{ID: skill.Get("id").Str, Description: skill.Get("description").Str})
 	}
 	a.found.Store(found)
 	return found, nil

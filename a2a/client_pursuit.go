@@ -12,7 +12,7 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
-	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 const (
@@ -32,14 +32,14 @@ type pursuit struct {
 	link    link
 	streams streamer // nil if the card offers none
 	wait    time.Duration
-	seen    func(hmp.A2ATask)
+	seen    func(wiring.A2ATask)
 
 	task     *a2a.Task // nil until the first answer
 	answered func()
 	told     time.Time
 }
 
-func (p *pursuit) run(outer context.Context, begin func(context.Context, *pursuit) error) (hmp.A2ATask, error) {
+func (p *pursuit) run(outer context.Context, begin func(context.Context, *pursuit) error) (wiring.A2ATask, error) {
 	ctx, stop := context.WithCancelCause(outer)
 	defer stop(nil)
 	deadline := time.Now().Add(p.wait)
@@ -49,14 +49,14 @@ func (p *pursuit) run(outer context.Context, begin func(context.Context, *pursui
 
 	err := begin(ctx, p)
 	if p.task == nil {
-		return hmp.A2ATask{}, cmp.Or(context.Cause(ctx), err, fmt.Errorf("%w: its stream ended with nothing in it", a2a.ErrInvalidAgentResponse))
+		return wiring.A2ATask{}, cmp.Or(context.Cause(ctx), err, fmt.Errorf("%w: its stream ended with nothing in it", a2a.ErrInvalidAgentResponse))
 	}
 	// From here on the task is known, so a broken stream is only a reason to ask.
 	if err := p.chase(ctx); err != nil {
-		return hmp.A2ATask{}, err
+		return wiring.A2ATask{}, err
 	}
 	if outer.Err() != nil && p.running() {
-		return hmp.A2ATask{}, outer.Err()
+		return wiring.A2ATask{}, outer.Err()
 	}
 	return summarise(p.task), nil
 }
@@ -153,8 +153,8 @@ func apply(task *a2a.Task, event a2a.Event) *a2a.Task {
 	return task
 }
 
-func summarise(task *a2a.Task) hmp.A2ATask {
-	summary := hmp.A2ATask{ID: string(task.ID), ContextID: task.ContextID, State: stateName(task.Status.State)}
+func summarise(task *a2a.Task) wiring.A2ATask {
+	summary := wiring.A2ATask{ID: string(task.ID), ContextID: task.ContextID, State: stateName(task.Status.State)}
 	var texts []string
 	for _, artifact := range task.Artifacts {
 		if text := gather(&summary, artifact.Parts); text != "" {
@@ -173,7 +173,7 @@ func summarise(task *a2a.Task) hmp.A2ATask {
 }
 
 // gather adds data and files to a summary, and returns the text, whose parts may be pieces of a word.
-func gather(summary *hmp.A2ATask, parts a2a.ContentParts) string {
+func gather(summary *wiring.A2ATask, parts a2a.ContentParts) string {
 	var text strings.Builder
 	for _, part := range parts {
 		switch content := part.Content.(type) {

@@ -14,11 +14,12 @@ import (
 
 	"github.com/meshbridge/meshbridge/hmp"
 	"github.com/meshbridge/meshbridge/internal/nodetest"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 // calling opens a node whose one agent is "far".
 func calling(t *testing.T, remote Remote) *nodetest.Node {
-	return nodetest.New(t, func(o *hmp.Options) { o.A2A = NewClient(map[string]Remote{"far": remote}) })
+	return nodetest.New(t, nodetest.Connect(NewConnector(map[string]Remote{"far": remote})))
 }
 
 // editedCard is the rig at another address, with a card that edit has changed.
@@ -145,12 +146,12 @@ func TestAPinnedCardMustBeSignedByItsKey(t *testing.T) {
 		"stripped":      {Remote{URL: unsigned, DID: r.node.DID()}, "has no signature"},
 	} {
 		c.remote.Token = "writer"
-		remotes := NewClient(map[string]Remote{"far": c.remote})
+		remotes := newClient(map[string]Remote{"far": c.remote})
 		card, err := remotes.Card(t.Context(), "far")
 		if card.Signature != c.want && (err == nil || !strings.Contains(err.Error(), c.want)) {
 			t.Errorf("%s: got %q, %v", name, card.Signature, err)
 		}
-		if _, sendErr := remotes.Send(t.Context(), "far", hmp.A2AMessage{ID: "1", Text: "tea"}, 0, func(hmp.A2ATask) {}); (sendErr == nil) != (err == nil) {
+		if _, sendErr := remotes.Send(t.Context(), "far", wiring.A2AMessage{ID: "1", Text: "tea"}, 0, func(wiring.A2ATask) {}); (sendErr == nil) != (err == nil) {
 			t.Errorf("%s: sending gave %v", name, sendErr)
 		}
 	}

@@ -7,19 +7,19 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/meshbridge/meshbridge/hmp"
 	"github.com/meshbridge/meshbridge/internal/nodetest"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 // A signalling client says when a message has become a remote task, and the node has been told.
 type signalling struct {
-	hmp.A2AClient
+	wiring.A2AClient
 	begun chan string
 }
 
-func (c signalling) Send(ctx context.Context, agent string, message hmp.A2AMessage, wait time.Duration, seen func(hmp.A2ATask)) (hmp.A2ATask, error) {
+func (c signalling) Send(ctx context.Context, agent string, message wiring.A2AMessage, wait time.Duration, seen func(wiring.A2ATask)) (wiring.A2ATask, error) {
 	first := true
-	return c.A2AClient.Send(ctx, agent, message, wait, func(task hmp.A2ATask) {
+	return c.A2AClient.Send(ctx, agent, message, wait, func(task wiring.A2ATask) {
 		if seen(task); first {
 			c.begun <- task.ID
 		}
@@ -29,8 +29,8 @@ func (c signalling) Send(ctx context.Context, agent string, message hmp.A2AMessa
 
 // delegating opens a rig that can delegate to "a2a:far".
 func delegating(t *testing.T, far *rig) (near *rig, begun chan string) {
-	client := signalling{NewClient(map[string]Remote{"far": {URL: far.url, Token: "writer"}}), make(chan string, 8)}
-	return openRig(t, nodetest.New(t, func(o *hmp.Options) { o.A2A = client }), Options{}), client.begun
+	client := signalling{newClient(map[string]Remote{"far": {URL: far.url, Token: "writer"}}), make(chan string, 8)}
+	return openRig(t, nodetest.New(t, nodetest.Connect(wiring.Ports{A2A: client})), Options{}), client.begun
 }
 
 // delegate makes a mesh task, and delegates it by an A2A task.

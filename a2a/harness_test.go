@@ -18,6 +18,7 @@ import (
 	"github.com/meshbridge/meshbridge/hmp"
 	"github.com/meshbridge/meshbridge/internal/nodetest"
 	"github.com/meshbridge/meshbridge/internal/testkit"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 var callers = map[string]hmp.Caller{
@@ -69,7 +70,7 @@ func listen(t *testing.T, handler http.Handler) (url string) {
 }
 
 func (s *site) open() {
-	server, err := NewServer(hookedNode{s.node.Node, s}, s.options)
+	server, err := newServer(hookedNode{s.node.Node, s}, wiring.Inside(s.node.Node), s.options)
 	if err != nil {
 		s.t.Fatal(err)
 	}
@@ -87,7 +88,7 @@ func (s *site) open() {
 		})
 	}
 	mux := http.NewServeMux()
-	server.Mount(mux, func(next http.Handler) http.Handler { return next }, guard, callerOf)
+	server.Mount(mux, Gate{Guard: guard, Caller: callerOf})
 	s.server = server
 	s.routes.Store(mux)
 }

@@ -118,7 +118,7 @@ func (r *runner) call(ctx context.Context, request hmp.Request) (result json.Raw
 	if r.quoting, err = r.node.Quoting(context.Background()); err != nil {
 		return nil, err
 	}
-	return r.node.Call(ctx, request)
+	return r.service.Call(ctx, request)
 }
 
 func (r *runner) callWith(ctx context.Context, operation string, arguments map[string]any) (json.RawMessage, error) {

@@ -1,6 +1,6 @@
 // Package a2a joins a node to A2A agents, in both directions. A Server offers
 // the node's operations to clients of versions 1.0, 0.3, 0.2 and 0.1, over
-// JSON-RPC, REST and gRPC. NewClient lets the node call other agents.
+// JSON-RPC, REST and gRPC. NewConnector lets the node call other agents.
 //
 // A message names an operation in a data part, {"operation": …, "arguments": {…}},
 // or is plain text: "remember …" and "publish …" write, and other text searches.
@@ -9,26 +9,16 @@ package a2a
 import (
 	"cmp"
 	"context"
-	"crypto/ed25519"
 	"log/slog"
 	"net/http"
 	"sync"
 	"time"
 
 	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
-// A Node is what a Server needs of an *hmp.Node.
-type Node interface {
-	hmp.Service
-	DID() string
-	DoorKey(ctx context.Context, purpose string) (key ed25519.PrivateKey, proof string, err error)
-	Shelf(space string) hmp.Shelf
-	Cache(space string) hmp.Shelf
-	Quoting(context.Context) (context.Context, error)
-}
-
-// Options describe the agent to its clients.
+// Options describe the agent to its clients. The zero value is usable.
 type Options struct {
 	// Name is shown on the card, which anyone may read. Empty means "meshbridge".
 	Name string
@@ -52,7 +42,8 @@ const closingGrace = time.Second
 
 // A Server keeps a node's A2A tasks and serves them. A node may have only one at a time.
 type Server struct {
-	node    Node
+	service hmp.Service
+	node    wiring.Node
 	options Options
 	logger  *slog.Logger
 	skills  map[string]hmp.Operation
@@ -67,9 +58,13 @@ type Server struct {
 }
 
 // NewServer resumes the node's unfinished tasks. Close it before the node.
-func NewServer(node Node, options Options) (*Server, error) {
+func NewServer(node *hmp.Node, options Options) (*Server, error) {
+	return newServer(node, wiring.Inside(node), options)
+}
+
+func newServer(service hmp.Service, node wiring.Node, options Options) (*Server, error) {
 	s := &Server{
-		node: node, options: options, skills: map[string]hmp.Operation{}, pusher: newPusher(options.PushAllow),
+		service: service, node: node, options: options, skills: map[string]hmp.Operation{}, pusher: newPusher(options.PushAllow),
 		logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
 	}
 	for _, operation := range hmp.Operations() {
@@ -112,15 +107,34 @@ func (s *Server) Close() {
 	s.work.Wait()
 }
 
-// Mount adds the routes. The card and its key go through open, and need no token.
-// Whatever holds data goes through guard, which must check the token, Host, Origin
-// and size; callerOf then returns the caller that it admitted. gRPC needs HTTP/2.
-func (s *Server) Mount(mux *http.ServeMux, open, guard func(http.Handler) http.Handler, callerOf func(*http.Request) hmp.Caller) {
-	cards := open(&cardHandler{Server: s, since: time.Now()})
+// A Gate decides who gets in. The Server checks no token, Host, Origin or size itself.
+type Gate struct {
+	// Guard wraps every route that holds data, and turns away what fails those checks.
+	// Nil lets everything through, for a mux that is guarded already.
+	Guard func(http.Handler) http.Handler
+	// Open wraps the card and its key, which need no token. Nil leaves them bare.
+	Open func(http.Handler) http.Handler
+	// Caller names the sender of a request that Guard has admitted. It is required.
+	Caller func(*http.Request) hmp.Caller
+}
+
+// Mount adds the routes: /a2a, gRPC's, and the card's under /.well-known. gRPC needs HTTP/2.
+func (s *Server) Mount(mux *http.ServeMux, gate Gate) {
+	if gate.Caller == nil {
+		panic("a2a: a Gate needs a Caller")
+	}
+	cards := wrap(gate.Open, &cardHandler{Server: s, since: time.Now()})
 	mux.Handle(cardPath, cards)
 	mux.Handle(olderCardPath, cards)
 	mux.Handle(keysPath, cards)
 	for pattern, binding := range s.bindings() {
-		mux.Handle(pattern, guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { binding(w, r, callerOf(r)) })))
+		mux.Handle(pattern, wrap(gate.Guard, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { binding(w, r, gate.Caller(r)) })))
 	}
+}
+
+func wrap(around func(http.Handler) http.Handler, handler http.Handler) http.Handler {
+	if around == nil {
+		return handler
+	}
+	return around(handler)
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/a2aproject/a2a-go/v2/a2acrypto"
 
-	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/custody"
 )
 
 // The libraries disagree on what a card's signature covers. Go's takes the card
@@ -87,7 +87,7 @@ func (a *agent) keyFor(signature *a2a.AgentCardSignature) (crypto.PublicKey, err
 		return a.Key, nil
 	}
 	voucher, _ := signature.Header[voucherHeader].(string)
-	return hmp.VouchedKey(a.DID, keyPurpose, voucher)
+	return custody.VouchedKey(a.DID, keyPurpose, voucher)
 }
 
 var currentCardFields = []string{

@@ -17,6 +17,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
 	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 // The limits are for each caller, so that none can crowd another out.
@@ -46,7 +47,7 @@ type holding struct {
 
 // A taskStore keeps records on the node's shelf and in memory, and words in its cache alone.
 type taskStore struct {
-	shelf, cache hmp.Shelf
+	shelf, cache wiring.Shelf
 	lifetime     time.Duration
 	unswept      atomic.Int64
 	sweepNow     chan struct{}
@@ -56,7 +57,7 @@ type taskStore struct {
 	replaced []*task
 }
 
-func openTasks(ctx context.Context, node Node, lifetime time.Duration) (*taskStore, error) {
+func openTasks(ctx context.Context, node wiring.Node, lifetime time.Duration) (*taskStore, error) {
 	s := &taskStore{
 		shelf: node.Shelf("a2a tasks"), cache: node.Cache("a2a words"), lifetime: lifetime,
 		sweepNow: make(chan struct{}, 1), holdings: map[hmp.Caller]*holding{},

@@ -13,16 +13,17 @@ import (
 	"time"
 
 	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
-// Own is the name of the board that a node serves itself.
-const Own = "local"
+// OwnBoard names the board that a node serves itself, which operations use unless they name another.
+const OwnBoard = "local"
 
 // answerTime is how long an operation waits for a board's every answer.
 const answerTime = 30 * time.Second
 
 // Boards are the boards that a node's operations may use. The zero value has
-// none. Give it to the node as hmp.Options.Boards.
+// none, and it is safe for concurrent use.
 type Boards struct {
 	mu      sync.Mutex
 	clients map[string]*Client
@@ -38,8 +39,14 @@ func (b *Boards) Add(name string, client *Client) {
 	b.clients[name] = client
 }
 
-// Name implements hmp.Boards.
-func (b *Boards) Name(board string) (string, error) {
+// Connector lets a node's blackboard operations use the boards. It goes in hmp.Options.Connectors.
+func (b *Boards) Connector() hmp.Connector { return wiring.Ports{Boards: boardPort{b}} }
+
+// A boardPort is Boards as a node's operations use them.
+type boardPort struct{ *Boards }
+
+// Name implements wiring.Boards.
+func (b boardPort) Name(board string) (string, error) {
 	name, _, err := b.find(board)
 	return name, err
 }
@@ -52,7 +59,7 @@ func (b *Boards) find(board string) (string, *Client, error) {
 		return "", nil, &hmp.Error{Kind: hmp.KindUnavailable, Message: "this node has no blackboard; its owner can serve one with --blackboard, or name one in blackboard.remotes"}
 	}
 	if board == "" {
-		if board = Own; len(names) == 1 {
+		if board = OwnBoard; len(names) == 1 {
 			board = names[0]
 		}
 	}
@@ -83,8 +90,8 @@ func (b *Boards) use(ctx context.Context, board string, request func(context.Con
 	return &hmp.Error{Kind: kind, Message: fmt.Sprintf("blackboard %s: %v", name, err)}
 }
 
-// Len implements hmp.Boards.
-func (b *Boards) Len(ctx context.Context, board string) (length uint32, err error) {
+// Len implements wiring.Boards.
+func (b boardPort) Len(ctx context.Context, board string) (length uint32, err error) {
 	err = b.use(ctx, board, func(ctx context.Context, client *Client) error {
 		length, err = client.Len(ctx)
 		return err
@@ -92,14 +99,14 @@ func (b *Boards) Len(ctx context.Context, board string) (length uint32, err erro
 	return length, err
 }
 
-// Read implements hmp.Boards.
-func (b *Boards) Read(ctx context.Context, board string, index uint32, tags []string, most int) (found hmp.BoardPost, tagged bool, err error) {
+// Read implements wiring.Boards.
+func (b boardPort) Read(ctx context.Context, board string, index uint32, tags []string, most int) (found wiring.BoardPost, tagged bool, err error) {
 	err = b.use(ctx, board, func(ctx context.Context, client *Client) error {
 		post, _, err := client.peek(ctx, index, max(most, longestLink)+1)
 		if tagged = post.Has(tags...); err != nil || !tagged {
 			return err
 		}
-		found = hmp.BoardPost{Index: index, Source: post.Source, ReplyingTo: post.ReplyingTo, Tags: post.Tags, Data: post.Data, Metadata: post.Metadata}
+		found = wiring.BoardPost{Index: index, Source: post.Source, ReplyingTo: post.ReplyingTo, Tags: post.Tags, Data: post.Data, Metadata: post.Metadata}
 		// Another server's timestamp may count something other than Unix seconds.
 		if post.Timestamp > 1e9 && post.Timestamp < 1e10 {
 			found.Time = time.UnixMilli(int64(post.Timestamp*1000 + 0.5)).UTC()
@@ -122,8 +129,8 @@ func (b *Boards) Read(ctx context.Context, board string, index uint32, tags []st
 	return found, tagged, err
 }
 
-// Write implements hmp.Boards.
-func (b *Boards) Write(ctx context.Context, board string, post hmp.BoardPost, key string) (index uint32, err error) {
+// Write implements wiring.Boards.
+func (b boardPort) Write(ctx context.Context, board string, post wiring.BoardPost, key string) (index uint32, err error) {
 	err = b.use(ctx, board, func(ctx context.Context, client *Client) error {
 		message := Message{Tags: post.Tags, Data: bytes.NewReader(post.Data), Metadata: bytes.NewReader(post.Metadata), Key: key}
 		index, err = Agent{client, post.Source}.Reply(ctx, message, post.ReplyingTo...)

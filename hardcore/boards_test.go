@@ -14,9 +14,9 @@ import (
 func nodeWithBoards(t *testing.T) (n *nodetest.Node, own, lab rig) {
 	t.Parallel()
 	own, lab, boards := newRig(t, Options{}), newRig(t, Options{}), new(Boards)
-	boards.Add(Own, own.Client)
+	boards.Add(OwnBoard, own.Client)
 	boards.Add("lab", lab.Client)
-	return nodetest.New(t, func(o *hmp.Options) { o.Boards = boards }), own, lab
+	return nodetest.New(t, nodetest.Connect(boards.Connector())), own, lab
 }
 
 func TestOperationsPostListenAndReply(t *testing.T) {
@@ -87,7 +87,7 @@ func TestOperationsRefuseClearly(t *testing.T) {
 	gone := httptest.NewServer(own.board)
 	gone.Close()
 	boards := new(Boards)
-	unreachable := nodetest.New(t, func(o *hmp.Options) { o.Boards = boards })
+	unreachable := nodetest.New(t, nodetest.Connect(boards.Connector()))
 	unreachable.Refuses(hmp.KindUnavailable, "blackboard_read", "{}")
 	boards.Add("gone", must(NewClient(gone.URL)))
 	unreachable.Refuses(hmp.KindUnavailable, "blackboard_read", "{}")

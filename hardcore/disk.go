@@ -13,6 +13,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/meshbridge/meshbridge/internal/diskguard"
+	"github.com/meshbridge/meshbridge/internal/files"
 )
 
 // A disk is all of a board's file access:
@@ -37,7 +38,7 @@ func (quietLogger) Infof(string, ...any) {}
 
 func openDisk(fs vfs.FS, dir string) (d *disk, err error) {
 	d = &disk{fs: fs, dir: dir, objects: fs.PathJoin(dir, "objects")}
-	if err := d.makeDir(d.objects); err != nil {
+	if err := files.MakeDir(d.fs, d.objects); err != nil {
 		return nil, err
 	}
 	// Pebble's lock also keeps a second process away from the objects.
@@ -73,28 +74,6 @@ func (d *disk) hasRoom() error {
 	return err
 }
 
-func (d *disk) makeDir(dir string) error {
-	parent := d.fs.PathDir(dir)
-	if _, err := d.fs.Stat(dir); err == nil || parent == dir {
-		return err
-	}
-	if err := d.makeDir(parent); err != nil {
-		return err
-	}
-	if err := d.fs.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	return d.syncDir(parent)
-}
-
-func (d *disk) syncDir(path string) error {
-	dir, err := d.fs.OpenDir(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
-}
-
 // An upload is an object that is on disk but not yet under its name.
 type upload struct{ id, path string }
 
@@ -121,7 +100,7 @@ func (d *disk) keep(u upload) error {
 	if err := d.fs.Rename(u.path, d.fs.PathJoin(d.objects, u.id)); err != nil {
 		return err
 	}
-	return d.syncDir(d.objects)
+	return files.SyncDir(d.fs, d.objects)
 }
 
 // discard does nothing to an upload that was kept. What it can't remove goes at the next opening.

@@ -31,17 +31,18 @@ import (
 	"github.com/meshbridge/meshbridge/hmp/internal/keys"
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
 	"github.com/meshbridge/meshbridge/hmp/internal/ndp"
+	"github.com/meshbridge/meshbridge/hmp/internal/op"
 	"github.com/meshbridge/meshbridge/hmp/internal/privacy"
 	"github.com/meshbridge/meshbridge/hmp/internal/tokens"
 	"github.com/meshbridge/meshbridge/hmp/internal/trust"
 )
 
-// Operations returns the catalogue, from which every door is made.
-func Operations() []Operation { return catalogue(&Node{}) }
+// unbound returns the operations, to be described and not run.
+func unbound() []op.Operation { return catalogue(&Node{}) }
 
 // catalogue binds the operations to a node. It must work for a zero Node, whose
 // operations are only described and never run.
-func catalogue(n *Node) []Operation {
+func catalogue(n *Node) []op.Operation {
 	return slices.Concat(
 		iqp.Operations(n.federation),
 		graph.Operations(),
@@ -53,10 +54,10 @@ func catalogue(n *Node) []Operation {
 		inbox.Operations(inboxSources()...),
 		cstp.Operations(n.options.Home, n.options.CSTP, n.options.Projects),
 		n.statusOperations(),
-		automation.Operations(n.options.Automations),
-		a2acall.Operations(n.options.A2A),
+		automation.Operations(n.ports.Automations),
+		a2acall.Operations(n.ports.A2A),
 		hubs.Operations(n.desk),
-		boards.Operations(n.options.Boards),
+		boards.Operations(n.ports.Boards),
 		dropin.Operations(),
 		interchange.Operations(n.work),
 		ndp.Operations(n.mesh),
@@ -65,7 +66,7 @@ func catalogue(n *Node) []Operation {
 		explain.Operations(),
 		privacy.Operations(),
 		keys.Operations(n.ledger, n.mesh),
-		tokens.Operations(Operations),
+		tokens.Operations(unbound),
 		audit.Operations(n.audit),
 		backup.Operations(n.ledger),
 		n.metricsOperations(),
@@ -108,7 +109,7 @@ func inboxSources() []inbox.Source {
 
 func unknownOperation(name string) error {
 	var names []string
-	for _, operation := range Operations() {
+	for _, operation := range unbound() {
 		if operation.Role < access.Admin {
 			names = append(names, operation.Name)
 		}

@@ -7,13 +7,6 @@ import (
 	"github.com/meshbridge/meshbridge/hmp/internal/trust"
 )
 
-type (
-	// CoreOptions configure the Core, a language model that a node may consult.
-	CoreOptions = core.Options
-	// A CoreEndpoint is one model on one OpenAI-compatible server.
-	CoreEndpoint = core.Endpoint
-)
-
 // withCore reports a Core outage in place of a mode that is no trouble. For an agent with no fellow members, being isolated is none.
 func (n *Node) withCore(tx *ledger.Tx, mode string) string {
 	untroubled := mode == ndp.ModeNormal || len(trust.Of(tx).Members()) <= 1

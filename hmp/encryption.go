@@ -1,8 +1,6 @@
 package hmp
 
 import (
-	"github.com/cockroachdb/pebble/v2/vfs"
-
 	"github.com/meshbridge/meshbridge/hmp/internal/ndp"
 	"github.com/meshbridge/meshbridge/hmp/internal/vault"
 )
@@ -52,7 +50,3 @@ func Encrypt(options Options, next Secret) error {
 	}
 	return vault.Change(options.FS, dir, options.Secret, next)
 }
-
-// FS returns the filesystem for further folders inside the agent's own. What is
-// written there is encrypted whenever the agent is. A file can't be changed once it is closed.
-func (n *Node) FS() vfs.FS { return n.options.FS }

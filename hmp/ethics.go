@@ -5,9 +5,6 @@ import (
 	"github.com/meshbridge/meshbridge/hmp/internal/egp"
 )
 
-// EthicsOptions name a node's vendor rules.
-type EthicsOptions = egp.Options
-
 // startEthics begins the node's part in blind rounds.
 func (n *Node) startEthics() {
 	n.spawn(n.office.Clerk)

@@ -11,6 +11,7 @@ import (
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
 	"github.com/meshbridge/meshbridge/hmp/internal/ndp"
 	"github.com/meshbridge/meshbridge/hmp/internal/vault"
+	"github.com/meshbridge/meshbridge/internal/layout"
 	"github.com/meshbridge/meshbridge/store"
 )
 
@@ -22,7 +23,7 @@ func (o Options) locate() (Options, string, error) {
 	if o.Now == nil {
 		o.Now = time.Now
 	}
-	dir, err := AgentDir(o.Home, o.Name)
+	dir, err := layout.AgentDir(o.Home, o.Name)
 	return o, dir, err
 }
 

@@ -16,11 +16,11 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/tidwall/gjson"
 
-	"github.com/meshbridge/meshbridge/hmp/internal/files"
 	"github.com/meshbridge/meshbridge/hmp/internal/identity"
 	"github.com/meshbridge/meshbridge/hmp/internal/keys"
 	"github.com/meshbridge/meshbridge/hmp/internal/rules"
 	"github.com/meshbridge/meshbridge/hmp/internal/vault"
+	"github.com/meshbridge/meshbridge/internal/files"
 )
 
 // A parser is sound inputs, and what must hold of any input.

@@ -70,8 +70,8 @@ type metricsResult struct {
 	Calls       []callFigures `json:"calls" jsonschema_description:"Through every door, since the node started."`
 }
 
-func (n *Node) metricsOperations() []Operation {
-	return []Operation{op.Direct(op.Spec{
+func (n *Node) metricsOperations() []op.Operation {
+	return []op.Operation{op.Direct(op.Spec{
 		Name: "node_metrics", Title: "Read the node's figures", Toolset: op.Admin, ReadOnly: true, Idempotent: true,
 		Description: "Count the node's records, peers, subscribers and calls. It needs a caller that sees private.",
 	}, n.metrics)}
@@ -83,7 +83,7 @@ func (n *Node) metrics(call *op.Call, _ struct{}) (metricsResult, error) {
 			"meshbridge token create --role read --see private --allow node_metrics,consensus_metrics")
 	}
 	result := metricsResult{StoreBytes: n.ledger.DiskUsage(), Subscribers: n.events.Readers(), Bounds: durationBounds, Calls: n.meter.read()}
-	result.Gateway = n.options.Gateway
+	result.Gateway = n.ports.Gateway
 	survey := n.mesh.Survey()
 	err := call.View(func(tx *ledger.Tx) error {
 		result.Records, result.Erasures = tx.Head(), tx.Erasures()

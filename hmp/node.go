@@ -2,18 +2,20 @@
 // knowledge graph and diary, with votes and decisions, synced peer to peer.
 //
 // Everything that a node does is an operation of the catalogue. Open a Node,
-// and Call it with an operation's name, JSON arguments and a Caller.
+// and Call it with an operation's name, JSON arguments and a Caller. Operations
+// lists them, with their schemas.
+//
+// Packages mcp, a2a and manifold serve a Node to other agents, and a Connector from
+// a2a, manifold or hardcore lets its operations reach them.
+//
+// Structs gain fields from one release to the next, so write their literals with keys.
 package hmp
 
 import (
 	"context"
 	"encoding/json"
-	"log/slog"
 	"runtime/debug"
 	"sync"
-	"time"
-
-	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/meshbridge/meshbridge/hmp/internal/audit"
 	"github.com/meshbridge/meshbridge/hmp/internal/backup"
@@ -33,56 +35,14 @@ import (
 	"github.com/meshbridge/meshbridge/hmp/internal/privacy"
 	"github.com/meshbridge/meshbridge/hmp/internal/tokens"
 	"github.com/meshbridge/meshbridge/hmp/internal/trust"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
-
-// Options configure a Node. Only Home is required.
-type Options struct {
-	// Home is a folder of agents that share a mesh. It is made if need be.
-	Home string
-	// Name picks an agent, whose keys and store are in Home/agents/Name. Empty means "default".
-	Name string
-	// Projects sets default visibilities by project; the key "" is for what has none.
-	Projects map[string]ProjectDefaults
-	// Automations read the world on request. Nil means that there are none.
-	Automations Automations
-	// CSTP configures the decision store.
-	CSTP CSTPOptions
-	// Ethics names the vendor rules that this node adds to the mesh's.
-	Ethics EthicsOptions
-	// Network takes the node onto the mesh. Nil means that it opens no socket.
-	Network *Network
-	// Core names the models that the node may consult. The zero value means none.
-	Core CoreOptions
-	// Tasks sets how long leases last, and how long a holder may be offline.
-	Tasks TaskOptions
-	// Voting says how the agent votes. The zero value leaves proposals in its inbox.
-	Voting Voting
-	// Contractors take tasks outside the mesh, by scheme: "a2a" serves the assignee "a2a:NAME".
-	Contractors map[string]Contractor
-	// A2A calls other people's A2A agents, and is then the contractor for "a2a". Nil means that there are none.
-	A2A A2AClient
-	// Hubs and Boards reach Manifold hubs and Hardcore blackboards. Nil means that there are none.
-	Hubs   Hubs
-	Boards Boards
-	// Screening gives the rules by which the node votes on escalations.
-	Screening Screening
-	// Secret unlocks an agent that is encrypted at rest. One with a key file needs none while that file is in its place.
-	Secret Secret
-	// Uncompressed keeps the store's files as they are written, so that they can be searched for text.
-	Uncompressed bool
-	// Gateway is the address at which the node is served over HTTP, for node_metrics to report.
-	Gateway string
-	// Now is the clock. Nil means time.Now.
-	Now func() time.Time
-	// FS is the filesystem. Nil means the real one.
-	FS vfs.FS
-	// Logger receives no user text. Nil discards.
-	Logger *slog.Logger
-}
 
 // A Node is one agent. It is safe for concurrent use, and many can run in one process.
 type Node struct {
+	hatch
 	options     Options
+	ports       wiring.Ports
 	files       backup.Agent
 	ledger      *ledger.Ledger
 	mesh        *ndp.Mesh
@@ -98,7 +58,7 @@ type Node struct {
 	meter       meter
 	health      health
 	desk        *hubs.Desk
-	operations  map[string]Operation
+	operations  map[string]op.Operation
 
 	// running ends the background work, which background counts.
 	running    context.Context
@@ -115,7 +75,8 @@ func Open(options Options) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{options: options, files: files, operations: map[string]Operation{}}
+	n := &Node{options: options, ports: wiring.Join(options.Connectors...), files: files, operations: map[string]op.Operation{}}
+	n.hatch = wiring.NewHatch(inside{n})
 	if n.core, err = core.New(options.Core, options.Logger); err != nil {
 		return nil, err
 	}
@@ -124,7 +85,6 @@ func Open(options Options) (*Node, error) {
 		return nil, err
 	}
 	n.running, n.stop = context.WithCancel(context.Background())
-	n.hireA2A()
 	n.disclosures = privacy.NewLog(n.ledger, options.Logger)
 	n.mesh, err = ndp.Open(n.ledger, ndp.Options{
 		Home: options.Home, Name: options.Name, Network: options.Network, Disclosed: n.disclosures.Disclosed, FS: options.FS, Logger: options.Logger,
@@ -139,10 +99,10 @@ func Open(options Options) (*Node, error) {
 	}
 	n.judge, n.office = egp.NewJudge(options.Home, options.Ethics), blind.NewOffice(n.ledger, n.mesh, options.Logger)
 	n.federation = iqp.NewFederation(n.ledger, n.mesh, n.disclosures)
-	n.work = newCoordinator(n)
+	n.work = n.newCoordinator()
 	n.audit = audit.NewTrail(n.ledger, options.Logger)
 	n.events = events.NewFeed(n.ledger, n.running.Done())
-	n.desk = hubs.NewDesk(n.ledger, n.mesh, options.Hubs, options.Home, options.Screening)
+	n.desk = hubs.NewDesk(n.ledger, n.mesh, n.ports.Hubs, options.Home, options.Screening)
 	for _, operation := range catalogue(n) {
 		n.operations[operation.Name] = operation
 	}
@@ -172,11 +132,6 @@ func (n *Node) Close() error {
 	n.audit.Close()
 	return n.ledger.Close()
 }
-
-// Awaited reports whether anyone beyond the node's home counts on it staying up:
-// a member on another machine, someone it has invited, a configured peer or folder,
-// or a contractor at work.
-func (n *Node) Awaited() bool { return n.mesh.Awaited() || n.work.Busy() }
 
 // DID returns the agent's identifier.
 func (n *Node) DID() string { return n.ledger.DID() }

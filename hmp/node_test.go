@@ -11,6 +11,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/layout"
 	"github.com/meshbridge/meshbridge/internal/nodetest"
 )
 
@@ -40,7 +41,7 @@ func TestAnIdentityIsMadeOnceAndGuarded(t *testing.T) {
 
 func TestAnAgentsNameCanNotLeaveTheHome(t *testing.T) {
 	for _, name := range []string{"..", "a/b", `a\b`, "a@hub", "-x", "a b"} {
-		if _, err := hmp.AgentDir("/home", name); err == nil {
+		if _, err := layout.AgentDir("/home", name); err == nil {
 			t.Errorf("%q was accepted", name)
 		}
 	}

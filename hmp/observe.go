@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/meshbridge/meshbridge/hmp/internal/audit"
+	"github.com/meshbridge/meshbridge/hmp/internal/op"
 )
 
 type addressKey struct{}
@@ -20,9 +21,9 @@ func WithAddress(ctx context.Context, address string) context.Context {
 	return context.WithValue(ctx, addressKey{}, address)
 }
 
-// Refused adds to the audit trail a request that a door turned away before any
+// NoteRefusal adds to the audit trail a request that a door turned away before any
 // operation. route must be the door's own words, never the request's.
-func (n *Node) Refused(ctx context.Context, caller Caller, route string, why ErrorKind) {
+func (n *Node) NoteRefusal(ctx context.Context, caller Caller, route string, why ErrorKind) {
 	n.note(ctx, audit.Act{Caller: caller.Name, Action: route, Outcome: string(why)})
 }
 
@@ -33,7 +34,7 @@ func (n *Node) note(ctx context.Context, act audit.Act) {
 
 // observe returns what counts and audits a call, once. A stream may last for
 // days, so it is noted as soon as it starts.
-func (n *Node) observe(ctx context.Context, operation Operation, request *Request) (finish func(json.RawMessage, error)) {
+func (n *Node) observe(ctx context.Context, operation op.Operation, request *Request) (finish func(json.RawMessage, error)) {
 	var once sync.Once
 	started, caller := time.Now(), request.Caller
 	finish = func(result json.RawMessage, err error) {

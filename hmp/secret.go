@@ -6,18 +6,16 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/meshbridge/meshbridge/hmp/internal/files"
+	"github.com/meshbridge/meshbridge/internal/files"
+	"github.com/meshbridge/meshbridge/internal/layout"
 )
 
-// Secret returns the 32 bytes in the agent's keys/NAME.key, which is hexadecimal
-// and made on first use. It is for a door whose protocol has a kind of key of its own.
-func (n *Node) Secret(name string) ([]byte, error) {
+func (n inside) Secret(name string) ([]byte, error) {
 	const size = 32
-	if !validAgentName.MatchString(name) {
+	if !layout.ValidName(name) {
 		return nil, fmt.Errorf("%.80q can't be the name of a key", name)
 	}
-	dir, _ := AgentDir(n.options.Home, n.options.Name) // Open has checked them
-	path := n.options.FS.PathJoin(dir, "keys", name+".key")
+	path := n.options.FS.PathJoin(n.files.Dir, "keys", name+".key")
 	text, err := files.ReadOrCreate(n.options.FS, path, func() ([]byte, error) {
 		secret := make([]byte, size)
 		_, err := rand.Read(secret)

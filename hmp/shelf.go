@@ -6,33 +6,16 @@ import (
 	"strings"
 
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
-// A Shelf is a door's own durable state, such as its tasks or cursors. It is
-// kept in the node's store, and is neither signed nor shared.
-type Shelf interface {
-	// Get returns nil for a name that has no value.
-	Get(ctx context.Context, name string) ([]byte, error)
-	// Put is on disk when it returns.
-	Put(ctx context.Context, name string, value []byte) error
-	Delete(ctx context.Context, names ...string) error
-	// All returns the values, without their names and in no order.
-	All(ctx context.Context) ([][]byte, error)
-}
+func (n inside) Shelf(space string) wiring.Shelf { return shelf{n.ledger, "shelf " + space} }
 
-// Shelf returns the shelf with a name, which must not be a user's text. Erasure
-// can't find what is on it, so it must not quote records.
-func (n *Node) Shelf(space string) Shelf { return shelf{n.ledger, "shelf " + space} }
-
-// Cache is Shelf for values that quote records: any erasure empties it.
-func (n *Node) Cache(space string) Shelf { return shelf{n.ledger, ledger.CacheSpace + space} }
+func (n inside) Cache(space string) wiring.Shelf { return shelf{n.ledger, ledger.CacheSpace + space} }
 
 type erasuresKey struct{}
 
-// Quoting returns a context under which a Cache's Put does nothing if anything has
-// been erased since. Take it before reading what is to be kept, or an erasure could
-// come between the reading and the Put, and miss the copy.
-func (n *Node) Quoting(ctx context.Context) (context.Context, error) {
+func (n inside) Quoting(ctx context.Context) (context.Context, error) {
 	var erasures uint64
 	err := n.ledger.View(ctx, ledger.System, func(tx *ledger.Tx) error {
 		erasures = tx.Erasures()

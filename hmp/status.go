@@ -41,8 +41,8 @@ type callerStatus struct {
 	Project string     `json:"project,omitempty"`
 }
 
-func (n *Node) statusOperations() []Operation {
-	return []Operation{op.Direct(op.Spec{
+func (n *Node) statusOperations() []op.Operation {
+	return []op.Operation{op.Direct(op.Spec{
 		Name: "mesh_status", Title: "Show the node's status", Toolset: op.Core, ReadOnly: true, Idempotent: true,
 		Description: "Show this agent's identity, mode and peers, and your own role, level and project.",
 	}, n.status)}

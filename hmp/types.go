@@ -5,12 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/meshbridge/meshbridge/hmp/internal/access"
-	"github.com/meshbridge/meshbridge/hmp/internal/cogsync"
-	"github.com/meshbridge/meshbridge/hmp/internal/cstp"
 	"github.com/meshbridge/meshbridge/hmp/internal/fault"
-	"github.com/meshbridge/meshbridge/hmp/internal/governance"
-	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
-	"github.com/meshbridge/meshbridge/hmp/internal/ndp"
 	"github.com/meshbridge/meshbridge/hmp/internal/op"
 	"github.com/meshbridge/meshbridge/store"
 )
@@ -23,7 +18,8 @@ type Service interface {
 }
 
 type (
-	// A Request names an operation, its arguments and its caller.
+	// A Request names an Operation, its Arguments as a JSON object, and its Caller.
+	// With a RetryKey, a write is safe to send again.
 	Request = op.Request
 	// A Progress notice says how far a long call has come.
 	Progress = op.Progress
@@ -31,26 +27,13 @@ type (
 	Batch = op.Batch
 	// A BatchItem is one event of a Batch.
 	BatchItem = op.Item
-	// An Operation is one row of the catalogue.
-	Operation = op.Operation
-	// A Caller is whoever a door says is calling.
+	// A Caller is whoever a door says is calling: its Name, its Role, and the most
+	// private level that it Sees. The zero value may do nothing.
 	Caller = access.Caller
-	// A Role is how much a caller may do. Each includes those before it.
+	// A Role is how much a caller may do. Each includes those before it, and zero allows nothing.
 	Role = access.Role
-	// Visibility says who may read a record. A greater value reaches more readers.
+	// Visibility says who may read a record. A greater value reaches more readers, and zero chooses none.
 	Visibility = store.Visibility
-	// ProjectDefaults are a project's visibilities for writes that name none.
-	ProjectDefaults = ledger.Defaults
-	// CSTPOptions configure the decision store.
-	CSTPOptions = cstp.Options
-	// A Network says how a node meets its peers.
-	Network = ndp.Network
-	// Voting says how an agent votes.
-	Voting = governance.Voting
-	// A VoteRule votes one way when its condition holds.
-	VoteRule = governance.VoteRule
-	// A Selection is the part of the mesh that a node holds.
-	Selection = cogsync.Selection
 	// An Error is a failed call, with a message that is fit to show.
 	Error = fault.Error
 	// An ErrorKind says what a caller can do about an Error.
@@ -89,12 +72,6 @@ const (
 
 // ErrLocked is wrapped by Open's error when another process has the agent open.
 var ErrLocked = store.ErrLocked
-
-// MaxNesting is how many levels deep a call's arguments may go.
-const MaxNesting = op.MaxNesting
-
-// NestedOver reports whether JSON text goes deeper than some levels, so that a door can refuse it unparsed.
-func NestedOver(text []byte, levels int) bool { return op.NestedOver(text, levels) }
 
 // AsError returns the *Error in a non-nil err, or classifies an error that has none.
 func AsError(err error) *Error { return fault.From(err) }

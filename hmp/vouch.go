@@ -19,9 +19,7 @@ type voucher struct {
 
 func doorPurpose(purpose string) string { return "door key for " + purpose }
 
-// DoorKey returns the key with which a door signs for one purpose, and a voucher
-// that ties it to the node's DID. The key can't sign records.
-func (n *Node) DoorKey(ctx context.Context, purpose string) (key ed25519.PrivateKey, proof string, err error) {
+func (n inside) DoorKey(ctx context.Context, purpose string) (key ed25519.PrivateKey, proof string, err error) {
 	err = n.ledger.View(ctx, ledger.System, func(tx *ledger.Tx) error {
 		key = tx.SigningKey().Derive(doorPurpose(purpose))
 		public := key.Public().(ed25519.PublicKey)
@@ -32,8 +30,7 @@ func (n *Node) DoorKey(ctx context.Context, purpose string) (key ed25519.Private
 	return key, proof, err
 }
 
-// VouchedKey returns the key in a voucher from DoorKey, if that DID made it for that purpose.
-func VouchedKey(did, purpose, proof string) (ed25519.PublicKey, error) {
+func vouchedKey(did, purpose, proof string) (ed25519.PublicKey, error) {
 	var v voucher
 	encoded, err := base64.RawURLEncoding.DecodeString(proof)
 	if err != nil || codec.Unmarshal(encoded, &v) != nil || len(v.Key) != ed25519.PublicKeySize {

@@ -3,7 +3,7 @@ package hmp_test
 import (
 	"testing"
 
-	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/custody"
 	"github.com/meshbridge/meshbridge/internal/nodetest"
 )
 
@@ -13,11 +13,11 @@ func TestAVoucherHoldsForOneDIDAndPurpose(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if vouched, err := hmp.VouchedKey(node.DID(), "cards", proof); err != nil || !vouched.Equal(key.Public()) {
+	if vouched, err := custody.VouchedKey(node.DID(), "cards", proof); err != nil || !vouched.Equal(key.Public()) {
 		t.Errorf("got %x, %v", vouched, err)
 	}
 	for _, wrong := range [][3]string{{other.DID(), "cards", proof}, {node.DID(), "tasks", proof}, {node.DID(), "cards", proof[:40]}} {
-		if _, err := hmp.VouchedKey(wrong[0], wrong[1], wrong[2]); err == nil {
+		if _, err := custody.VouchedKey(wrong[0], wrong[1], wrong[2]); err == nil {
 			t.Errorf("%.60q was accepted", wrong)
 		}
 	}

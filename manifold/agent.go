@@ -21,9 +21,10 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
-// Options say which hubs to join and what their tasks may do.
+// Options say which hubs to join and what their tasks may do. The zero value joins none.
 type Options struct {
 	// Hubs may be empty, for an agent that only mesh peers reach.
 	Hubs []Hub
@@ -50,13 +51,6 @@ type Signer struct {
 	Validator bool
 }
 
-// A Node is what an Agent needs of an *hmp.Node.
-type Node interface {
-	hmp.Service
-	Shelf(space string) hmp.Shelf
-	Secret(name string) ([]byte, error)
-}
-
 type timing struct {
 	firstRetry, lastRetry time.Duration
 	ping                  time.Duration // also between heartbeats
@@ -65,8 +59,8 @@ type timing struct {
 
 var usualTiming = timing{firstRetry: 250 * time.Millisecond, lastRetry: 15 * time.Second, ping: 15 * time.Second, patience: 10 * time.Second}
 
-// An Agent is one node's presence on its hubs. Give it to the node as
-// hmp.Options.Hubs and as the "manifold" contractor, and then Run it.
+// An Agent is one node's presence on its hubs. Open the node with its
+// Connector, and then Run it.
 type Agent struct {
 	options Options
 	timing  timing
@@ -78,7 +72,7 @@ type Agent struct {
 
 	// attached is closed once the fields after it are set.
 	attached   chan struct{}
-	node       Node
+	service    hmp.Service
 	wallet     func() (wallet, error)
 	nonces     *nonces
 	operations func() map[string]hmp.Operation
@@ -118,10 +112,27 @@ func New(options Options) (*Agent, error) {
 	return a, nil
 }
 
+// Connector lets a node send tasks through the agent, with manifold_send or by
+// delegating one to "manifold:NAME". It goes in hmp.Options.Connectors.
+func (a *Agent) Connector() hmp.Connector {
+	ports := wiring.Ports{Hubs: hubPort{a}}
+	if len(a.links) > 0 {
+		ports.Contractors = map[string]hmp.Contractor{"manifold": hubPort{a}}
+	}
+	return ports
+}
+
+// A hubPort is an Agent as its node's operations use it.
+type hubPort struct{ *Agent }
+
 // Run answers the hubs' tasks, reconnecting as need be, and returns nil once ctx
 // ends. It fails only if the signing key can't be read, and then at once. Call it once.
-func (a *Agent) Run(ctx context.Context, node Node) error {
-	a.node, a.nonces = node, &nonces{shelf: node.Shelf("manifold nonces")}
+func (a *Agent) Run(ctx context.Context, node *hmp.Node) error {
+	return a.serve(ctx, node, wiring.Inside(node))
+}
+
+func (a *Agent) serve(ctx context.Context, service hmp.Service, node wiring.Node) error {
+	a.service, a.nonces = service, &nonces{shelf: node.Shelf("manifold nonces")}
 	a.wallet = sync.OnceValues(func() (wallet, error) {
 		secret, err := node.Secret("ethereum")
 		if err != nil {
@@ -164,10 +175,10 @@ func (a *Agent) ready(ctx context.Context) (wallet, error) {
 	}
 }
 
-// Status implements hmp.Hubs.
-func (a *Agent) Status(ctx context.Context) (hmp.HubStatus, error) {
+// Status implements wiring.Hubs.
+func (a hubPort) Status(ctx context.Context) (wiring.HubStatus, error) {
 	key, err := a.ready(ctx)
-	status := hmp.HubStatus{Name: a.options.Name, Address: key.address, Capabilities: a.options.Capabilities}
+	status := wiring.HubStatus{Name: a.options.Name, Address: key.address, Capabilities: a.options.Capabilities}
 	for _, address := range slices.Sorted(maps.Keys(a.options.Signers)) {
 		if a.options.Signers[address].Validator {
 			status.Validators = append(status.Validators, address)

@@ -11,11 +11,11 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
-// Agents implements hmp.Hubs. Only the whole list needs the hub's HTTP API.
-func (a *Agent) Agents(ctx context.Context, hub, capability string) ([]hmp.HubAgent, error) {
+// Agents implements wiring.Hubs. Only the whole list needs the hub's HTTP API.
+func (a hubPort) Agents(ctx context.Context, hub, capability string) ([]wiring.HubAgent, error) {
 	l, err := a.choose(hub, "")
 	if err != nil {
 		return nil, err
@@ -35,21 +35,21 @@ func (a *Agent) Agents(ctx context.Context, hub, capability string) ([]hmp.HubAg
 	return agents, nil
 }
 
-// Peers implements hmp.Hubs.
-func (a *Agent) Peers(ctx context.Context, hub string) (peers []hmp.HubPeer, err error) {
+// Peers implements wiring.Hubs.
+func (a hubPort) Peers(ctx context.Context, hub string) (peers []wiring.HubPeer, err error) {
 	l, err := a.choose(hub, "")
 	if err != nil {
 		return nil, err
 	}
 	listed, err := l.get(ctx, "/peers")
 	for _, peer := range listed.Get("peers").Array() {
-		peers = append(peers, hmp.HubPeer{Hub: peer.Get("hub").Str, Address: peer.Get("address").Str, Agents: int(peer.Get("agentCount").Int())})
+		peers = append(peers, wiring.HubPeer{Hub: peer.Get("hub").Str, Address: peer.Get("address").Str, Agents: int(peer.Get("agentCount").Int())})
 	}
 	return peers, err
 }
 
 // lookUp sends frames, then asks for the agents with a capability.
-func (s *session) lookUp(ctx context.Context, capability string, frames ...any) ([]hmp.HubAgent, error) {
+func (s *session) lookUp(ctx context.Context, capability string, frames ...any) ([]wiring.HubAgent, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.timing.patience)
 	defer cancel()
 	id := rand.Text()
@@ -57,9 +57,9 @@ func (s *session) lookUp(ctx context.Context, capability string, frames ...any) 
 	return agentsIn(response), err
 }
 
-func agentsIn(listing gjson.Result) (agents []hmp.HubAgent) {
+func agentsIn(listing gjson.Result) (agents []wiring.HubAgent) {
 	for _, entry := range listing.Get("agents").Array() {
-		agent := hmp.HubAgent{Name: entry.Get("name").Str, Hub: entry.Get("hub").Str, LastSeen: entry.Get("lastSeen").Str}
+		agent := wiring.HubAgent{Name: entry.Get("name").Str, Hub: entry.Get("hub").Str, LastSeen: entry.Get("lastSeen").Str}
 		for _, capability := range entry.Get("capabilities").Array() {
 			agent.Capabilities = append(agent.Capabilities, capability.String())
 		}

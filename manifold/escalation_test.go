@@ -155,6 +155,6 @@ func TestWithTheHubDownMembersAreAskedDirectly(t *testing.T) {
 	member := b.validators[0]
 	nodetest.Expect(t, member.node.Hear(b.node).Do("escalation_get", `{"id":%s}`, raised.Get("id")), "[outcome,author]", `["blocked","`+b.node.DID()+`"]`)
 
-	unsigned := must(member.agent.Answer(t.Context(), []byte(`{"id":"1","command":"mesh_status"}`)))
+	unsigned := must(hubPort{member.agent}.Answer(t.Context(), []byte(`{"id":"1","command":"mesh_status"}`)))
 	expectText(t, gjson.ParseBytes(unsigned), "[status,error]", `"rejected","a task that comes without a hub must be signed`)
 }

@@ -19,7 +19,7 @@ func FuzzHubFrame(f *testing.F) {
 	const secret = "zqxjv7"
 	node, agent := nodetest.New(f), must(New(Options{}))
 	node.Do("concept_remember", `{"name":"Safe","facts":[%s]}`, secret)
-	go func() { _ = agent.Run(f.Context(), node) }() // With no hubs, it has nothing to fail at.
+	go func() { _ = agent.Run(f.Context(), node.Node) }() // With no hubs, it has nothing to fail at.
 	<-agent.attached
 	from := must(newLink(agent, Hub{URL: "ws://127.0.0.1:1"})) // never dialled
 	sealed := must(agent.wallet()).signTask("meshbridge", "concept_get", []byte(`{"concept":"Safe"}`))

@@ -16,6 +16,7 @@ import (
 	"github.com/meshbridge/meshbridge/hmp"
 	"github.com/meshbridge/meshbridge/internal/nodetest"
 	"github.com/meshbridge/meshbridge/internal/testhub"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 var quickRetries = timing{firstRetry: 10 * time.Millisecond, lastRetry: 50 * time.Millisecond, ping: time.Minute, patience: time.Minute}
@@ -31,7 +32,7 @@ type rig struct {
 	registered chan string
 
 	agent *Agent
-	port  *struct{ hmp.Hubs } // lets a test set the agent's options after its node has opened
+	port  *struct{ wiring.Hubs } // lets a test set the agent's options after its node has opened
 	stop  func()
 }
 
@@ -56,22 +57,13 @@ func rigOn(t *testing.T, hub *testhub.Hub, name string, configure ...func(*hmp.O
 }
 
 func rigOver(t *testing.T, hub *testhub.Hub, name string, open func(port func(*hmp.Options)) *nodetest.Node) *rig {
-	r := &rig{t: t, hub: hub, timing: quickRetries, registered: make(chan string, 1000), port: new(struct{ hmp.Hubs })}
-	r.node = open(func(o *hmp.Options) { o.Hubs = r.port })
+	r := &rig{t: t, hub: hub, timing: quickRetries, registered: make(chan string, 1000), port: new(struct{ wiring.Hubs })}
+	r.node = open(nodetest.Connect(wiring.Ports{Hubs: r.port}))
 	r.options = Options{Name: name, Signers: map[string]Signer{}, OnRegistered: func(hub string) { r.registered <- hub }}
 	if hub != nil {
 		r.options.Hubs = []Hub{{URL: hub.WebSocketURL(), REST: hub.RESTURL()}}
 	}
 	return r
-}
-
-type nodeWith struct {
-	Node
-	service hmp.Service
-}
-
-func (n nodeWith) Call(ctx context.Context, request hmp.Request) (json.RawMessage, error) {
-	return n.service.Call(ctx, request)
 }
 
 // start runs the agent until the test ends, and returns the name that it learnt for a hub.
@@ -82,14 +74,15 @@ func (r *rig) start() string {
 
 func (r *rig) launch() {
 	agent := must(New(r.options))
-	r.agent, r.port.Hubs, agent.timing = agent, agent, r.timing
-	var node Node = r.node
+	r.agent, r.port.Hubs, agent.timing = agent, hubPort{agent}, r.timing
+	var service hmp.Service = r.node
 	if r.service != nil {
-		node = nodeWith{node, r.service}
+		service = r.service
 	}
+	node := wiring.Inside(r.node.Node)
 	ctx, cancel := context.WithCancel(r.t.Context())
 	stopped := make(chan error)
-	go func() { stopped <- agent.Run(ctx, node) }()
+	go func() { stopped <- agent.serve(ctx, service, node) }()
 	r.stop = sync.OnceFunc(func() {
 		if cancel(); await(r.t, stopped) != nil {
 			r.t.Error("Run failed")

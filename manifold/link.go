@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 // A Hub is one hub to join. Only URL is required.
@@ -133,10 +134,10 @@ func (l *link) publish(s *session, name string, problem error) {
 	l.changed = make(chan struct{})
 }
 
-func (l *link) status() hmp.HubLink {
+func (l *link) status() wiring.HubLink {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	status := hmp.HubLink{Label: l.label, Name: l.name, Connected: l.session != nil}
+	status := wiring.HubLink{Label: l.label, Name: l.name, Connected: l.session != nil}
 	if l.problem != nil {
 		status.Problem = l.problem.Error()
 	}

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 // A nonce is one use of a signature. It holds digests only, since erasure can't reach it.
@@ -21,7 +21,7 @@ type nonce struct {
 
 // nonces remembers signatures until they expire, across restarts.
 type nonces struct {
-	shelf hmp.Shelf
+	shelf wiring.Shelf
 
 	mu    sync.Mutex // guards the rest
 	spent map[string]nonce

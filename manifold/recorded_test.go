@@ -20,6 +20,7 @@ import (
 	"github.com/meshbridge/meshbridge/hmp"
 	"github.com/meshbridge/meshbridge/internal/nodetest"
 	"github.com/meshbridge/meshbridge/internal/testhub"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 // answering stands in for a node, whose operations the recordings do not use.
@@ -154,7 +155,7 @@ func (p *playback) play(line gjson.Result) {
 		go func() {
 			p.say(strings.Replace(frame.Raw, frame.Get("requestId").Raw, (<-p.heard).Get("requestId").Raw, 1))
 		}()
-		p.compareAgents(frame, must(p.agent.Agents(p.t.Context(), "", "asked")))
+		p.compareAgents(frame, must(hubPort{p.agent}.Agents(p.t.Context(), "", "asked")))
 	case strings.HasPrefix(kind, "hub->agent"):
 		p.say(frame.Raw)
 	case strings.HasPrefix(kind, "http-request"):
@@ -193,7 +194,7 @@ func (p *playback) getResult(recorded gjson.Result) {
 		fields["id"] = (<-p.heard).Get("task.id").Str
 		p.say(string(nodetest.Arguments(`{"type":"task_result","result":%s}`, fields)))
 	}()
-	got := must(p.agent.Send(p.t.Context(), hmp.HubTask{Target: "other", Command: "c", Sign: true}))
+	got := must(hubPort{p.agent}.Send(p.t.Context(), wiring.HubTask{Target: "other", Command: "c", Sign: true}))
 	if got.Status != recorded.Get("status").Str || !strings.HasPrefix(got.Error, recorded.Get("error").Str) || got.ExecutedBy != recorded.Get("executed_by").Str ||
 		!reflect.DeepEqual(gjson.ParseBytes(got.Output).Value(), recorded.Get("output").Value()) || got.Signer != "" {
 		p.t.Errorf("%s became %+v", recorded.Raw, got)
@@ -210,13 +211,13 @@ func (p *playback) getResponse(response gjson.Result) {
 	ctx := p.t.Context()
 	switch path, _, _ := strings.Cut(p.lastCall.Get("path").Str, "?"); {
 	case response.Get("status").Int() == http.StatusUnauthorized:
-		if _, err := p.agent.Peers(ctx, ""); err == nil || !strings.Contains(err.Error(), "manifold.api_key") {
+		if _, err := (hubPort{p.agent}).Peers(ctx, ""); err == nil || !strings.Contains(err.Error(), "manifold.api_key") {
 			p.t.Errorf("%s became %v", response.Raw, err)
 		}
 	case path == "/agents":
-		p.compareAgents(response.Get("body"), must(p.agent.Agents(ctx, "", "")))
+		p.compareAgents(response.Get("body"), must(hubPort{p.agent}.Agents(ctx, "", "")))
 	case path == "/peers":
-		got := gjson.ParseBytes(must(json.Marshal(append([]hmp.HubPeer{}, must(p.agent.Peers(ctx, ""))...))))
+		got := gjson.ParseBytes(must(json.Marshal(append([]wiring.HubPeer{}, must(hubPort{p.agent}.Peers(ctx, ""))...))))
 		nodetest.Expect(p.t, got, "#.[hub,address,agents]", response.Get("body.peers.#.[hub,address,agentCount]").Raw)
 	case strings.HasSuffix(path, "/heartbeat"):
 		if err := p.agent.links[0].heartbeat(ctx); (err == nil) != (response.Get("status").Int() == http.StatusOK) {
@@ -228,7 +229,7 @@ func (p *playback) getResponse(response gjson.Result) {
 	p.checked++
 }
 
-func (p *playback) compareAgents(recorded gjson.Result, agents []hmp.HubAgent) {
-	got := gjson.ParseBytes(must(json.Marshal(append([]hmp.HubAgent{}, agents...))))
+func (p *playback) compareAgents(recorded gjson.Result, agents []wiring.HubAgent) {
+	got := gjson.ParseBytes(must(json.Marshal(append([]wiring.HubAgent{}, agents...))))
 	nodetest.Expect(p.t, got, "#.[name,hub,capabilities,last_seen]", recorded.Get("agents.#.[name,hub,capabilities,lastSeen]").Raw)
 }

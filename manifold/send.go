@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 const (
@@ -24,9 +25,9 @@ const (
 	delegateAttempts = 8
 )
 
-// Send implements hmp.Hubs. A hub delivers at most once, so a task that may not
+// Send implements wiring.Hubs. A hub delivers at most once, so a task that may not
 // have arrived is sent again, with a new id and nonce but the same key.
-func (a *Agent) Send(ctx context.Context, task hmp.HubTask) (answer hmp.HubResult, err error) {
+func (a hubPort) Send(ctx context.Context, task wiring.HubTask) (answer wiring.HubResult, err error) {
 	key, err := a.ready(ctx)
 	if err != nil {
 		return answer, err
@@ -50,7 +51,7 @@ func (a *Agent) Send(ctx context.Context, task hmp.HubTask) (answer hmp.HubResul
 	}
 }
 
-func prepare(task hmp.HubTask) (hmp.HubTask, error) {
+func prepare(task wiring.HubTask) (wiring.HubTask, error) {
 	task.Timeout = min(cmp.Or(task.Timeout, defaultTimeout), longestTimeout)
 	if len(task.Arguments) > largestArguments {
 		return task, problem(hmp.KindTooLarge, "args", "take more than %d MiB; send them in parts", largestArguments>>20)
@@ -77,7 +78,7 @@ func prepare(task hmp.HubTask) (hmp.HubTask, error) {
 	return task, nil
 }
 
-func attempt(ctx context.Context, l *link, key wallet, task hmp.HubTask) (answer hmp.HubResult, err error) {
+func attempt(ctx context.Context, l *link, key wallet, task wiring.HubTask) (answer wiring.HubResult, err error) {
 	want, args := signedResult{Task: uuid.NewString(), Command: task.Command}, task.Arguments
 	if task.Sign {
 		s := key.signTask(cmp.Or(task.To, task.Target), task.Command, args)
@@ -96,18 +97,18 @@ func attempt(ctx context.Context, l *link, key wallet, task hmp.HubTask) (answer
 		received = gjson.ParseBytes(fields)
 	}
 	if errors.Is(err, errSilent) {
-		return hmp.HubResult{Status: "timeout", Error: err.Error()}, nil
+		return wiring.HubResult{Status: "timeout", Error: err.Error()}, nil
 	} else if err != nil {
 		return answer, err
 	}
-	answer = hmp.HubResult{
+	answer = wiring.HubResult{
 		Status: received.Get("status").Str, Error: received.Get("error").Str, ExecutedBy: received.Get("executed_by").Str, Output: []byte(received.Get("output").Raw),
 	}
 	if err = openResult(&answer, want); err == nil && task.To != "" && answer.Signer != task.To && answer.Status == success {
 		err = fmt.Errorf("its answer is not signed by %s", task.To)
 	}
 	if err != nil {
-		return hmp.HubResult{}, &hmp.Error{Kind: hmp.KindConflict, Message: fmt.Sprintf("the task for %.80s may have run, but %v", task.Target, err)}
+		return wiring.HubResult{}, &hmp.Error{Kind: hmp.KindConflict, Message: fmt.Sprintf("the task for %.80s may have run, but %v", task.Target, err)}
 	}
 	if isEcho(answer) {
 		answer.Error += " (between federated hubs this can mean that the task ran, and its result was lost; have the agent's hub dial this one)"
@@ -131,11 +132,11 @@ func (l *link) carry(ctx context.Context, id string, task json.RawMessage) (gjso
 }
 
 // isEcho recognises a hub's false rejection of a task that it has forwarded. Every attempt would run and end so.
-func isEcho(answer hmp.HubResult) bool {
+func isEcho(answer wiring.HubResult) bool {
 	return answer.Status == "rejected" && strings.HasPrefix(answer.Error, "Duplicate task ID")
 }
 
-func worthRetrying(answer hmp.HubResult, err error) bool {
+func worthRetrying(answer wiring.HubResult, err error) bool {
 	switch {
 	case err != nil:
 		return hmp.AsError(err).Kind == hmp.KindUnavailable
@@ -149,10 +150,10 @@ func worthRetrying(answer hmp.HubResult, err error) bool {
 
 // Delegate implements hmp.Contractor. The agent is a target, which gets the
 // command "task", or TARGET/COMMAND.
-func (a *Agent) Delegate(ctx context.Context, agent string, work hmp.Work) (string, error) {
+func (a hubPort) Delegate(ctx context.Context, agent string, work hmp.Work) (string, error) {
 	target, command, chosen := strings.Cut(agent, "/")
 	arguments, _ := json.Marshal(frame{"task_id": work.TaskID, "title": work.Title, "description": work.Description}) // plain data
-	answer, err := a.Send(ctx, hmp.HubTask{
+	answer, err := a.Send(ctx, wiring.HubTask{
 		Target: target, Command: cmp.Or(command, delegateCommand), Arguments: arguments, Key: work.Key,
 		// Whoever may delegate must not get the node's signature on a command of their choice.
 		Sign: !chosen, Timeout: delegateTimeout, Attempts: delegateAttempts,

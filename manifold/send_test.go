@@ -110,11 +110,11 @@ func TestWorkIsDelegatedWithItsKey(t *testing.T) {
 	sender.start()
 	memory.start()
 	work := hmp.Work{Key: "k", TaskID: "t", Title: "Count", Description: "the tins"}
-	if got, want := must(sender.agent.Delegate(t.Context(), "memory@testhub", work)), `{"did":["task","k",{"description":"the tins","task_id":"t","title":"Count"}]}`; got != want {
+	if got, want := must((hubPort{sender.agent}).Delegate(t.Context(), "memory@testhub", work)), `{"did":["task","k",{"description":"the tins","task_id":"t","title":"Count"}]}`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	// A command of the delegator's choice goes unsigned.
-	if _, err := sender.agent.Delegate(t.Context(), "memory/refuse", work); err == nil || !strings.HasSuffix(err.Error(), "not today, manifold") {
+	if _, err := (hubPort{sender.agent}).Delegate(t.Context(), "memory/refuse", work); err == nil || !strings.HasSuffix(err.Error(), "not today, manifold") {
 		t.Errorf("got %v", err)
 	}
 }

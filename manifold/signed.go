@@ -17,6 +17,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 const (
@@ -168,7 +169,7 @@ func (a *Agent) openBeside(t *task) (use nonce, err error) {
 var errForged = errors.New("its answer has a signature that is false, or is for another task")
 
 // openResult takes the seal out of a result's output, and checks it against what the task would make it.
-func openResult(r *hmp.HubResult, want signedResult) error {
+func openResult(r *wiring.HubResult, want signedResult) error {
 	var fields map[string]json.RawMessage
 	var s seal
 	if json.Unmarshal(r.Output, &fields) != nil || json.Unmarshal(fields[signedField], &s) != nil || s.Signature == "" {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/meshbridge/meshbridge/hmp"
 	"github.com/meshbridge/meshbridge/internal/nodetest"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 func numberedWallet(number byte) wallet { return must(newWallet(append(make([]byte, 31), number))) }
@@ -148,7 +149,7 @@ func TestAResultsSealSurvivesTheHubAndNothingElse(t *testing.T) {
 	r.start()
 	reply := r.post(`"command":"mesh_status"`)
 	open := func(output, status, task string) (string, error) {
-		result := hmp.HubResult{Status: status, Output: []byte(output)}
+		result := wiring.HubResult{Status: status, Output: []byte(output)}
 		err := openResult(&result, signedResult{Task: task, Command: "mesh_status"})
 		return result.Signer, err
 	}

@@ -68,8 +68,8 @@ func (l *link) accept(ctx context.Context, s *session, received gjson.Result, si
 	})
 }
 
-// Answer implements hmp.Hubs. With no hub to grant it anything, the task must be a listed signer's.
-func (a *Agent) Answer(ctx context.Context, encoded json.RawMessage) (json.RawMessage, error) {
+// Answer implements wiring.Hubs. With no hub to grant it anything, the task must be a listed signer's.
+func (a hubPort) Answer(ctx context.Context, encoded json.RawMessage) (json.RawMessage, error) {
 	if _, err := a.ready(ctx); err != nil {
 		return nil, errors.New("this node's Manifold agent can't answer")
 	}
@@ -97,7 +97,7 @@ func (a *Agent) perform(ctx context.Context, t *task) result {
 	if err := a.admit(ctx, t); err != nil {
 		return failed(hmp.AsError(err))
 	}
-	output, err := a.node.Call(ctx, t.request)
+	output, err := a.service.Call(ctx, t.request)
 	switch {
 	case err == nil:
 		return result{Status: success, Output: a.withLevel(t, output)}

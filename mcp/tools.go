@@ -58,12 +58,7 @@ func (d *door) toolResult(name string, result json.RawMessage, err error) *wire.
 		}
 		return wire.NewToolResultError(failure.Message)
 	}
-	var text string
-	if render := d.tools[name].Text; render != nil {
-		text = render(result)
-	} else {
-		text = string(result)
-	}
+	text := d.tools[name].Text(result)
 	return &wire.CallToolResult{Content: []wire.Content{wire.NewTextContent(text)}, RawStructuredContent: result}
 }
 

@@ -8,7 +8,8 @@ import (
 	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/meshbridge/meshbridge/internal/files"
 )
 
 // A span is a range of keys whose old values must leave the disk.
@@ -108,7 +109,7 @@ func (s *Store) finishScrub() error {
 			return err
 		}
 	}
-	if err := syncDir(s.disk, s.dir); err != nil {
+	if err := files.SyncDir(s.disk, s.dir); err != nil {
 		return err
 	}
 	return errors.Join(s.db.Delete(scrubKey, pebble.Sync), s.diskError())
@@ -123,12 +124,4 @@ func (s *Store) rewrite(span span) error {
 		return err
 	}
 	return s.db.Compact(context.Background(), span.Start, after, false)
-}
-
-func syncDir(filesystem vfs.FS, path string) error {
-	dir, err := filesystem.OpenDir(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }

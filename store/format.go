@@ -7,6 +7,8 @@ import (
 	"io/fs"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/meshbridge/meshbridge/internal/files"
 )
 
 const (
@@ -58,7 +60,7 @@ func writeFormat(filesystem vfs.FS, dir string) error {
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	return errors.Join(filesystem.Rename(path+".new", path), syncDir(filesystem, dir))
+	return errors.Join(filesystem.Rename(path+".new", path), files.SyncDir(filesystem, dir))
 }
 
 // Lock keeps every opener from the store in dir, or fails with ErrLocked.

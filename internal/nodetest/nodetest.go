@@ -15,15 +15,25 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 // A Node calls an hmp.Node as one caller, the owner unless As says otherwise.
 type Node struct {
 	*hmp.Node
+	inside
 	Options hmp.Options
 	Caller  hmp.Caller
 	t       testing.TB
 	port    *port // nil unless it is on a Net
+}
+
+// inside lends a Node the methods that doors use, one level below those of hmp.Node.
+type inside struct{ wiring.Node }
+
+// Connect adds a connector to a node's options.
+func Connect(connector hmp.Connector) func(*hmp.Options) {
+	return func(o *hmp.Options) { o.Connectors = append(o.Connectors, connector) }
 }
 
 // New opens a node that is closed when the test ends. Its filesystem is a new
@@ -49,7 +59,7 @@ func New(t testing.TB, configure ...func(*hmp.Options)) *Node {
 			t.Errorf("close node: %v", err)
 		}
 	})
-	return &Node{Node: node, Options: options, Caller: hmp.Owner(), t: t}
+	return &Node{Node: node, inside: inside{wiring.Inside(node)}, Options: options, Caller: hmp.Owner(), t: t}
 }
 
 // Reopen closes the node and opens it again from its files.

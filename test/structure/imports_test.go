@@ -21,11 +21,11 @@ var mayImport = map[string][]string{
 	"main.go":  {"bridge"},
 	"bridge":   {"mcp", "a2a", "manifold", "hardcore", "hmp", "internal"},
 	"mcp":      {"hmp"},
-	"a2a":      {"hmp"},
-	"manifold": {"hmp"},
-	"hardcore": {"hmp", "internal/diskguard"},
-	"hmp":      {"store", "internal/textindex"},
-	"store":    {"internal/diskguard", "internal/textindex"},
+	"a2a":      {"hmp", "internal/wiring", "internal/custody", "internal/pause"},
+	"manifold": {"hmp", "internal/wiring", "internal/pause"},
+	"hardcore": {"hmp", "internal/wiring", "internal/diskguard", "internal/files", "internal/pause"},
+	"hmp":      {"store", "internal/wiring", "internal/custody", "internal/files", "internal/layout", "internal/nesting", "internal/pause", "internal/textindex"},
+	"store":    {"internal/diskguard", "internal/files", "internal/textindex"},
 	"internal": {"hmp", "store"},
 }
 

@@ -15,8 +15,8 @@ import (
 
 	"github.com/meshbridge/meshbridge/bridge/internal/child"
 	"github.com/meshbridge/meshbridge/bridge/internal/mapping"
+	"github.com/meshbridge/meshbridge/bridge/internal/mcpcall"
 	"github.com/meshbridge/meshbridge/bridge/internal/outside"
-	"github.com/meshbridge/meshbridge/mcp"
 )
 
 func (j *job) environment() (variables []string, err error) {
@@ -121,12 +121,12 @@ func (j *job) callTool(ctx context.Context) ([]byte, error) {
 	// The list of tools comes too, and a result as both text and structure.
 	const greeting = 4 << 20
 	meter := &outside.Meter{Limit: j.MaxSize, Allowance: 2*j.MaxSize + greeting, Stop: stop}
-	call, reach := mcp.ToolCall{Tool: j.Source.Tool, Arguments: arguments.(map[string]any), Version: j.runner.options.Version}, j.callByHTTP
+	call, reach := mcpcall.ToolCall{Tool: j.Source.Tool, Arguments: arguments.(map[string]any), Version: j.runner.options.Version}, j.callByHTTP
 	if j.Source.Run != nil {
 		reach = j.callByStdio
 	}
 	result, err := reach(ctx, call, meter)
-	if refusal, ok := errors.AsType[*mcp.ToolError](err); ok {
+	if refusal, ok := errors.AsType[*mcpcall.ToolError](err); ok {
 		return nil, outside.Because("the tool reported an error", refusal)
 	} else if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), outside.Because("the MCP call failed", err))
@@ -141,27 +141,27 @@ func (j *job) callTool(ctx context.Context) ([]byte, error) {
 	return content, nil
 }
 
-func (j *job) callByHTTP(ctx context.Context, call mcp.ToolCall, meter *outside.Meter) (mcp.ToolResult, error) {
+func (j *job) callByHTTP(ctx context.Context, call mcpcall.ToolCall, meter *outside.Meter) (mcpcall.ToolResult, error) {
 	target, err := j.secrets.Resolve(j.Source.Endpoint)
 	if err != nil {
-		return mcp.ToolResult{}, err
+		return mcpcall.ToolResult{}, err
 	}
 	client := target.Client(meter)
 	defer client.Close()
 	return call.OverHTTP(ctx, target.URL.String(), client.Client)
 }
 
-func (j *job) callByStdio(ctx context.Context, call mcp.ToolCall, meter *outside.Meter) (mcp.ToolResult, error) {
+func (j *job) callByStdio(ctx context.Context, call mcpcall.ToolCall, meter *outside.Meter) (mcpcall.ToolResult, error) {
 	process, err := j.start(ctx)
 	if err != nil {
-		return mcp.ToolResult{}, err
+		return mcpcall.ToolResult{}, err
 	}
 	defer process.Stop()
 	result, err := call.OverStdio(ctx, meter.Count(process.Output), process.Input)
 	// With its input closed, a server has a moment to tidy up, or to be found dead.
 	select {
 	case <-process.Ended():
-		if _, refused := errors.AsType[*mcp.ToolError](err); err != nil && !refused {
+		if _, refused := errors.AsType[*mcpcall.ToolError](err); err != nil && !refused {
 			err = cmp.Or(died(process), err)
 		}
 	case <-time.After(time.Second):

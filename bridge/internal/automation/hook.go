@@ -12,7 +12,7 @@ import (
 
 	"github.com/meshbridge/meshbridge/bridge/internal/broker"
 	"github.com/meshbridge/meshbridge/bridge/internal/outside"
-	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 // Hooks returns the handler of POST /hooks/{name}. It needs no token: each webhook has a secret of its own.
@@ -58,7 +58,7 @@ func (r *Runner) serveHook(w http.ResponseWriter, request *http.Request) {
 
 // answer tells the sender nothing of what is stored, nor whether its reading changed it.
 func answer(w http.ResponseWriter, err error, tooLarge bool) {
-	switch failure, _ := errors.AsType[*hmp.AutomationFailure](err); {
+	switch failure, _ := errors.AsType[*wiring.AutomationFailure](err); {
 	case err == nil:
 		w.WriteHeader(http.StatusNoContent)
 	case oursToBlame(err):

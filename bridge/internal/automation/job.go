@@ -12,6 +12,7 @@ import (
 	"github.com/meshbridge/meshbridge/bridge/internal/broker"
 	"github.com/meshbridge/meshbridge/bridge/internal/outside"
 	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 // A job is an automation at work.
@@ -36,8 +37,8 @@ func newJob(r *Runner, a Automation) *job {
 	}
 }
 
-func (j *job) status(ctx context.Context) (hmp.AutomationStatus, error) {
-	status, err := j.journal.Describe(ctx, hmp.AutomationStatus{
+func (j *job) status(ctx context.Context) (wiring.AutomationStatus, error) {
+	status, err := j.journal.Describe(ctx, wiring.AutomationStatus{
 		Name: j.Name, Description: j.Description, Kind: j.Source.Kind, When: j.when(), Level: j.Publish.Visibility, DryRun: j.DryRun,
 	})
 	if j.Source.Kind == Webhook && !j.runner.mounted.Load() {
@@ -59,15 +60,15 @@ const notStored = "the reading could not be stored"
 type read func(context.Context) (broker.Message, error)
 
 // run reads, mirrors and notes how it went. A dry run that was asked for leaves no note.
-func (j *job) run(ctx context.Context, get read, dryRun bool) (hmp.Differences, error) {
+func (j *job) run(ctx context.Context, get read, dryRun bool) (wiring.Differences, error) {
 	select {
 	case j.turn <- struct{}{}:
 		defer func() { <-j.turn }()
 	case <-ctx.Done():
-		return hmp.Differences{}, ctx.Err()
+		return wiring.Differences{}, ctx.Err()
 	}
 	differences, err := j.mirror(ctx, get, dryRun || j.DryRun)
-	var failure *hmp.AutomationFailure
+	var failure *wiring.AutomationFailure
 	if err != nil && ctx.Err() != nil { // the source is not to blame
 		return differences, ctx.Err()
 	} else if err != nil {
@@ -84,22 +85,22 @@ func (j *job) run(ctx context.Context, get read, dryRun bool) (hmp.Differences, 
 	return differences, err
 }
 
-func (j *job) mirror(ctx context.Context, get read, dryRun bool) (hmp.Differences, error) {
+func (j *job) mirror(ctx context.Context, get read, dryRun bool) (wiring.Differences, error) {
 	limited, cancel := context.WithTimeoutCause(ctx, j.Timeout, outside.Fail("the source did not finish in %v (timeout), and was stopped", j.Timeout))
 	message, err := get(limited)
 	if err != nil {
 		err = cmp.Or(context.Cause(limited), err)
 	}
 	if cancel(); err != nil {
-		return hmp.Differences{}, err
+		return wiring.Differences{}, err
 	}
 	reading, err := j.Publish.Apply(message.Payload, message.Topic)
 	if err != nil {
-		return hmp.Differences{}, err
+		return wiring.Differences{}, err
 	}
 	reading.Automation, reading.DryRun = j.Name, dryRun
 	j.hideSecrets(&reading)
-	differences, err := j.runner.node.Mirror(ctx, reading)
+	differences, err := wiring.Inside(j.runner.node).Mirror(ctx, reading)
 	switch {
 	case err == nil:
 		return differences, nil
@@ -113,13 +114,13 @@ func (j *job) mirror(ctx context.Context, get read, dryRun bool) (hmp.Difference
 
 // oursToBlame reports whether a run failed through no fault of its reading, which is then worth sending again.
 func oursToBlame(err error) bool {
-	failure, isFailure := errors.AsType[*hmp.AutomationFailure](err)
+	failure, isFailure := errors.AsType[*wiring.AutomationFailure](err)
 	return err != nil && (!isFailure || failure.Problem == notStored)
 }
 
 // hideSecrets is for a source that repeats what it was given. A short secret, such
 // as a user's name, is left, since it would match ordinary words.
-func (j *job) hideSecrets(reading *hmp.Reading) {
+func (j *job) hideSecrets(reading *wiring.Reading) {
 	const shortest = 8
 	texts := []*string{&reading.Concept, &reading.Project, &reading.Description, &reading.Diary}
 	for i := range reading.Facts {

@@ -21,6 +21,7 @@ import (
 	"github.com/meshbridge/meshbridge/hmp"
 	"github.com/meshbridge/meshbridge/internal/nodetest"
 	"github.com/meshbridge/meshbridge/internal/testkit"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 // A rig is a real node with the automations of a real config file.
@@ -32,15 +33,15 @@ type rig struct {
 	stop   func()
 }
 
-// port is the rig's hmp.Automations, which outlasts a restart.
+// port is the rig's wiring.Automations, which outlasts a restart.
 type port struct{ *rig }
 
-func (p port) List(ctx context.Context) (automations, sinks []hmp.AutomationStatus, err error) {
+func (p port) List(ctx context.Context) (automations, sinks []wiring.AutomationStatus, err error) {
 	automations, err = p.runner.List(ctx)
 	return automations, nil, err
 }
 
-func (p port) Run(ctx context.Context, name string, dryRun bool) (hmp.Differences, error) {
+func (p port) Run(ctx context.Context, name string, dryRun bool) (wiring.Differences, error) {
 	return p.runner.Run(ctx, name, dryRun)
 }
 
@@ -48,7 +49,7 @@ func (p port) Run(ctx context.Context, name string, dryRun bool) (hmp.Difference
 func newRig(t *testing.T, entries string, values ...any) *rig {
 	t.Helper()
 	r := &rig{t: t, home: t.TempDir()}
-	r.Node = nodetest.New(t, func(options *hmp.Options) { options.Automations = port{r} })
+	r.Node = nodetest.New(t, nodetest.Connect(wiring.Ports{Automations: port{r}}))
 	r.configure(entries, values...)
 	r.start()
 	return r

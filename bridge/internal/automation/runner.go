@@ -9,6 +9,7 @@ import (
 
 	"github.com/meshbridge/meshbridge/bridge/internal/outside"
 	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 // Options configure a Runner. All are required.
@@ -78,7 +79,7 @@ func (r *Runner) Serve(ctx context.Context) {
 }
 
 // List describes the automations.
-func (r *Runner) List(ctx context.Context) (statuses []hmp.AutomationStatus, err error) {
+func (r *Runner) List(ctx context.Context) (statuses []wiring.AutomationStatus, err error) {
 	if err := r.await(ctx); err != nil {
 		return nil, err
 	}
@@ -93,19 +94,19 @@ func (r *Runner) List(ctx context.Context) (statuses []hmp.AutomationStatus, err
 }
 
 // Run runs an automation now. One that waits for arrivals maps the latest again.
-func (r *Runner) Run(ctx context.Context, name string, dryRun bool) (hmp.Differences, error) {
+func (r *Runner) Run(ctx context.Context, name string, dryRun bool) (wiring.Differences, error) {
 	if err := r.await(ctx); err != nil {
-		return hmp.Differences{}, err
+		return wiring.Differences{}, err
 	}
 	j := r.find(name)
 	if j == nil {
-		return hmp.Differences{}, errors.New("no such automation")
+		return wiring.Differences{}, errors.New("no such automation")
 	}
 	if !j.Source.Asked() && j.latest.Load() == nil {
-		return hmp.Differences{}, outside.Fail("it runs when something arrives, and nothing has since the daemon started")
+		return wiring.Differences{}, outside.Fail("it runs when something arrives, and nothing has since the daemon started")
 	}
 	if !j.pace.Allow() {
-		return hmp.Differences{}, j.tooOften()
+		return wiring.Differences{}, j.tooOften()
 	}
 	return j.run(ctx, j.ask, dryRun)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/meshbridge/meshbridge/bridge/internal/config"
 	"github.com/meshbridge/meshbridge/bridge/internal/outside"
 	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 func newAutomationCommand(a *app) *cobra.Command {
@@ -146,7 +147,7 @@ func (a *app) readSample(path string, limit int64) ([]byte, error) {
 	return outside.ReadAll(file, limit)
 }
 
-func (a *app) printReading(r hmp.Reading) error {
+func (a *app) printReading(r wiring.Reading) error {
 	shown := fields{"concept": r.Concept, "key": r.Key, "project": r.Project, "description": r.Description, "facts": append([]string{}, r.Facts...), "diary": r.Diary}
 	return a.printValue(shown, func(p printer) {
 		p.line("%s", joinPresent(", ", r.Concept, labelled("key", r.Key), labelled("project", r.Project)))

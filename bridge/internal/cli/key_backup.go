@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/custody"
 )
 
 const keyPassphraseVariable = "MESHBRIDGE_KEY_PASSPHRASE"
@@ -67,7 +68,7 @@ func (a *app) askKeyPassphrase(prompts []string) (string, error) {
 }
 
 // openKeys reads a backup or a bare root key.
-func (a *app) openKeys(command *cobra.Command, path string) (*hmp.Keys, error) {
+func (a *app) openKeys(command *cobra.Command, path string) (custody.Keys, error) {
 	text, err := readKeyFile(path)
 	if err != nil {
 		return nil, err
@@ -84,7 +85,7 @@ func (a *app) openKeys(command *cobra.Command, path string) (*hmp.Keys, error) {
 		}
 		identities = append(identities, identity)
 	}
-	keys, err := hmp.OpenKeys(text, identities...)
+	keys, err := custody.OpenKeys(text, identities...)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -92,7 +93,7 @@ func (a *app) openKeys(command *cobra.Command, path string) (*hmp.Keys, error) {
 }
 
 // openRoot returns nil without --root.
-func (a *app) openRoot(command *cobra.Command) (*hmp.Keys, error) {
+func (a *app) openRoot(command *cobra.Command) (custody.Keys, error) {
 	if path := command.Flag("root").Value.String(); path != "" {
 		return a.openKeys(command, path)
 	}
@@ -100,7 +101,7 @@ func (a *app) openRoot(command *cobra.Command) (*hmp.Keys, error) {
 }
 
 // nodeKeys fetches the agent's keys, sealed to this process alone, and adds the root key in --root.
-func (a *app) nodeKeys(command *cobra.Command) (*hmp.Keys, error) {
+func (a *app) nodeKeys(command *cobra.Command) (custody.Keys, error) {
 	root, err := a.openRoot(command)
 	if err != nil {
 		return nil, err
@@ -113,7 +114,7 @@ func (a *app) nodeKeys(command *cobra.Command) (*hmp.Keys, error) {
 	if err != nil {
 		return nil, err
 	}
-	keys, err := hmp.OpenKeys([]byte(gjson.GetBytes(result, "sealed").Str), process)
+	keys, err := custody.OpenKeys([]byte(gjson.GetBytes(result, "sealed").Str), process)
 	if err == nil && root != nil {
 		err = keys.TakeRoot(root)
 	}
@@ -258,14 +259,14 @@ func newKeyRestoreCommand(a *app) *cobra.Command {
 	return command
 }
 
-func (a *app) restoreKeys(command *cobra.Command, keys *hmp.Keys) error {
+func (a *app) restoreKeys(command *cobra.Command, keys custody.Keys) error {
 	if _, err := a.needSecret(presentSecret()); err != nil {
 		return err
 	}
 	if _, err := a.agent.Stop(command.Context()); err != nil {
 		return err
 	}
-	restored, err := hmp.RestoreKeys(a.place(), keys)
+	restored, err := custody.RestoreKeys(a.keyPlace(), keys)
 	if err != nil {
 		return err
 	}
@@ -282,4 +283,8 @@ func (a *app) restoreKeys(command *cobra.Command, keys *hmp.Keys) error {
 		}
 		p.line("Once it is in sync, end the old machine's key: meshbridge key revoke --received keep")
 	})
+}
+
+func (a *app) keyPlace() custody.Place {
+	return custody.Place{Home: a.agent.Home, Name: a.agent.Name, Passphrase: a.agent.Secret.Passphrase, KeyFile: a.agent.Secret.KeyFile}
 }

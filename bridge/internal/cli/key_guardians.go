@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/tidwall/gjson"
 
-	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/custody"
 )
 
 // A guardianList is those named on the command line. Each outsider has a file and a recipient.
@@ -169,7 +169,7 @@ func releaseShareFile(path, identityFile, code string) (did string, released []b
 	if err != nil {
 		return "", nil, invalid("%s is not an age key file, as age-keygen writes", identityFile)
 	}
-	if did, released, err = hmp.ReleaseShare(share, code, identities...); err != nil {
+	if did, released, err = custody.ReleaseShare(share, code, identities...); err != nil {
 		return "", nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return did, released, nil
@@ -192,7 +192,7 @@ func newKeyRecoverCommand(a *app) *cobra.Command {
 					return err
 				}
 			}
-			keys, err := hmp.RecoverKeys(a.place(), shares)
+			keys, err := custody.RecoverKeys(a.keyPlace(), shares)
 			if err != nil {
 				return err
 			}
@@ -202,7 +202,7 @@ func newKeyRecoverCommand(a *app) *cobra.Command {
 }
 
 func (a *app) printRecoveryCode() error {
-	code, err := hmp.RecoveryCode(a.place())
+	code, err := custody.RecoveryCode(a.keyPlace())
 	if err != nil {
 		return err
 	}

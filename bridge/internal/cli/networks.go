@@ -19,6 +19,7 @@ import (
 	"github.com/meshbridge/meshbridge/bridge/internal/gateway"
 	"github.com/meshbridge/meshbridge/hardcore"
 	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 	"github.com/meshbridge/meshbridge/manifold"
 )
 
@@ -86,13 +87,7 @@ func (a *app) prepareNetworks(settings config.Config, options *daemon.Options) (
 		n.boards.Add(name, client)
 	}
 	node := &options.Node
-	if node.Contractors == nil {
-		node.Contractors = map[string]hmp.Contractor{}
-	}
-	if len(hubs) > 0 {
-		node.Contractors["manifold"] = n.agent
-	}
-	node.Hubs, node.Boards, node.Screening = n.agent, n.boards, settings.Screening
+	node.Connectors, node.Screening = append(node.Connectors, n.agent.Connector(), n.boards.Connector()), settings.Screening
 	otherwise := options.Needed
 	options.Needed = func() bool { return len(hubs) > 0 || n.blackboard.Listen != "" || (otherwise != nil && otherwise()) }
 	return n, nil
@@ -119,13 +114,13 @@ func (n *networks) openBoard(node *hmp.Node) (err error) {
 	client, err := hardcore.NewClient(address)
 	if err == nil {
 		named, _, _ := net.SplitHostPort(n.blackboard.Listen)
-		n.board, err = hardcore.Open(hardcore.Options{Dir: n.boardDir, FS: node.FS(), Exposed: n.blackboard.Expose, Hosts: append([]string{named}, hosts...), Logger: n.logger})
+		n.board, err = hardcore.Open(hardcore.Options{Dir: n.boardDir, FS: wiring.Inside(node).FS(), Exposed: n.blackboard.Expose, Hosts: append([]string{named}, hosts...), Logger: n.logger})
 	}
 	if err != nil {
 		return errors.Join(err, listener.Close())
 	}
 	n.listener, n.boardURL = listener, address
-	n.boards.Add(hardcore.Own, client)
+	n.boards.Add(hardcore.OwnBoard, client)
 	return nil
 }
 

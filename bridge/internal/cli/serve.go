@@ -184,8 +184,9 @@ func (a *app) startOnDemand(ctx context.Context) (*daemon.Daemon, []door, error)
 func (a *app) daemonOptions(settings config.Config, log io.Writer) daemon.Options {
 	return daemon.Options{
 		Node: hmp.Options{
-			Projects: settings.Projects, Network: settings.Network(a.agent.Home), CSTP: settings.CSTP, Ethics: settings.Ethics, Voting: settings.Vote, A2A: settings.A2A.Client(),
-			Core: settings.Core.Options(a.agent.Home), Tasks: settings.Tasks, Logger: newLogger(log, settings.LogLevel, settings.LogJSON),
+			Projects: settings.Projects, Network: settings.Network(a.agent.Home), CSTP: settings.CSTP, Ethics: settings.Ethics, Voting: settings.Vote,
+			Connectors: []hmp.Connector{settings.A2A.Connector()},
+			Core:       settings.Core.Options(a.agent.Home), Tasks: settings.Tasks, Logger: newLogger(log, settings.LogLevel, settings.LogJSON),
 			Uncompressed: !settings.Compress,
 		},
 		ConfigDigest: settings.Digest,

@@ -9,10 +9,10 @@ import (
 	"github.com/meshbridge/meshbridge/bridge/internal/config"
 	"github.com/meshbridge/meshbridge/bridge/internal/daemon"
 	"github.com/meshbridge/meshbridge/bridge/internal/sink"
-	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
-// automated is a daemon's automations and sinks, and its node's hmp.Automations.
+// automated is a daemon's automations and sinks, and its node's wiring.Automations.
 type automated struct {
 	*automation.Runner
 	sinks sink.Set // set before the runner is attached
@@ -22,7 +22,8 @@ type automated struct {
 func (a *app) startAutomated(ctx context.Context, settings config.Config, options daemon.Options) (*daemon.Daemon, *automated, error) {
 	automations, sinks := settings.AutomationsOf(a.agent.Name), settings.SinksOf(a.agent.Name)
 	all := &automated{Runner: automation.NewRunner(automations, automation.Options{Home: a.agent.Home, Version: version(), Logger: options.Node.Logger})}
-	if options.Node.Automations = all; len(automations)+len(sinks) > 0 {
+	options.Node.Connectors = append(options.Node.Connectors, wiring.Ports{Automations: all})
+	if len(automations)+len(sinks) > 0 {
 		options.IdleTimeout = 0
 	}
 	d, err := daemon.Start(ctx, a.agent, options)
@@ -38,7 +39,7 @@ func (a *app) startAutomated(ctx context.Context, settings config.Config, option
 	return d, all, nil
 }
 
-func (all *automated) List(ctx context.Context) (automations, sinks []hmp.AutomationStatus, err error) {
+func (all *automated) List(ctx context.Context) (automations, sinks []wiring.AutomationStatus, err error) {
 	if automations, err = all.Runner.List(ctx); err == nil {
 		sinks, err = all.sinks.List(ctx)
 	}

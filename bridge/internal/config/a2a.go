@@ -30,12 +30,12 @@ type A2A struct {
 	Agents    map[string]a2a.Remote
 }
 
-// Client returns the client of the agents, or nil if there are none.
-func (a A2A) Client() hmp.A2AClient {
+// Connector returns the way to the agents, or nil if there are none.
+func (a A2A) Connector() hmp.Connector {
 	if len(a.Agents) == 0 {
 		return nil
 	}
-	return a2a.NewClient(a.Agents)
+	return a2a.NewConnector(a.Agents)
 }
 
 func pushTargets(target *[]a2a.PushTarget) setter {

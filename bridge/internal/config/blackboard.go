@@ -60,8 +60,8 @@ func (b *Blackboard) decodeRemotes(path string, node *yaml.Node) error {
 			return err
 		}
 		return setter(func(address string) error {
-			if key.Value == hardcore.Own {
-				return fmt.Errorf("%q is the name of the node's own board; choose another", hardcore.Own)
+			if key.Value == hardcore.OwnBoard {
+				return fmt.Errorf("%q is the name of the node's own board; choose another", hardcore.OwnBoard)
 			}
 			if b.Remotes == nil {
 				b.Remotes = map[string]string{}

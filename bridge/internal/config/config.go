@@ -66,7 +66,7 @@ func Default() Config {
 		Core:        defaultCore,
 		Tasks:       defaultTasks,
 		CSTP:        hmp.CSTPOptions{Visibility: hmp.Private},
-		Vote:        hmp.Voting{Mode: "ask", See: hmp.Mesh},
+		Vote:        hmp.Voting{Mode: "ask", Sees: hmp.Mesh},
 		Projects:    map[string]hmp.ProjectDefaults{},
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/layout"
 )
 
 // For returns the settings as they apply to one agent of the home.
@@ -99,7 +100,7 @@ func meshSection(n *hmp.Network) section {
 
 func (c *Config) decodeAgents(path string, node *yaml.Node) error {
 	return eachPair(path, node, func(path string, key, value *yaml.Node) error {
-		if _, err := hmp.AgentDir("home", key.Value); err != nil {
+		if _, err := layout.AgentDir("home", key.Value); err != nil {
 			return fmt.Errorf("line %d: agents: %w", key.Line, err)
 		}
 		if c.agentMeshes == nil {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/meshbridge/meshbridge/bridge/internal/broker"
 	"github.com/meshbridge/meshbridge/bridge/internal/outside"
-	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/layout"
 )
 
 // This file reads what automations and sinks have in common. No message repeats a value that may be a secret.
@@ -105,7 +105,7 @@ func choice(target *string, allowed ...string) setter {
 func agentName(target *string) setter {
 	return func(value string) error {
 		*target = value
-		_, err := hmp.AgentDir("home", value)
+		_, err := layout.AgentDir("home", value)
 		return err
 	}
 }

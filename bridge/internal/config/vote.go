@@ -13,7 +13,7 @@ func voteSettings(v *hmp.Voting) map[string]setter {
 	return map[string]setter{
 		"vote.mode": choice(&v.Mode, "ask", "rules", "core"),
 		"vote.seat": boolean(&v.Seat),
-		"vote.see":  word(&v.See),
+		"vote.see":  word(&v.Sees),
 	}
 }
 

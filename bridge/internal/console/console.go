@@ -68,8 +68,8 @@ type node struct {
 	*sessions
 }
 
-// Refused does nothing: the audit trail is of the daemon's doors.
-func (node) Refused(context.Context, hmp.Caller, string, hmp.ErrorKind) {}
+// NoteRefusal does nothing: the audit trail is of the daemon's doors.
+func (node) NoteRefusal(context.Context, hmp.Caller, string, hmp.ErrorKind) {}
 
 // CheckWritable serves /healthz, which the console's port does not have.
 func (node) CheckWritable(context.Context) error { return nil }

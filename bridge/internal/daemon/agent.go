@@ -21,6 +21,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/layout"
 )
 
 const (
@@ -45,7 +46,7 @@ type Agent struct {
 
 // Locate names an agent of a home, whose path must be absolute. It touches no file.
 func Locate(home, name string) (Agent, error) {
-	dir, err := hmp.AgentDir(home, name)
+	dir, err := layout.AgentDir(home, name)
 	return Agent{Home: home, Name: name, Dir: dir}, err
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 // DrainTime is how long running calls get to finish when the daemon leaves.
@@ -67,7 +68,7 @@ func Start(ctx context.Context, agent Agent, options Options) (*Daemon, error) {
 	if agent.Secret != (hmp.Secret{}) {
 		options.IdleTimeout = 0 // the next client may not have the secret
 	}
-	options.Node.Gateway = options.URL
+	options.Node.Connectors = append(options.Node.Connectors, wiring.Ports{Gateway: options.URL})
 	d := &Daemon{
 		agent: agent, options: options, logger: options.Node.Logger, lock: agent.lifeLock(),
 		info: Info{Build: ThisBuild(), PID: os.Getpid(), URL: options.URL, ConfigDigest: options.ConfigDigest},
@@ -160,7 +161,7 @@ func (d *Daemon) countClients(change int) {
 }
 
 func (d *Daemon) leaveUnlessNeeded() {
-	if d.Node.Awaited() || (d.options.Needed != nil && d.options.Needed()) {
+	if wiring.Inside(d.Node).Awaited() || (d.options.Needed != nil && d.options.Needed()) {
 		d.countClients(0)
 		return
 	}

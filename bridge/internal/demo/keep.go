@@ -13,6 +13,7 @@ import (
 
 	"github.com/meshbridge/meshbridge/hmp"
 	"github.com/meshbridge/meshbridge/internal/testhub"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 	"github.com/meshbridge/meshbridge/manifold"
 )
 
@@ -60,7 +61,7 @@ func (s *stage) plantForest() (f *forest, err error) {
 		return nil, err
 	}
 	f = &forest{stage: s}
-	f.ranger = f.open(hmp.Options{Name: "ranger", Voting: hmp.Voting{Mode: "ask", Seat: true}, Automations: weather, Hubs: onHub})
+	f.ranger = f.open(hmp.Options{Name: "ranger", Voting: hmp.Voting{Mode: "ask", Seat: true}, Connectors: []hmp.Connector{wiring.Ports{Automations: weather}, onHub.Connector()}})
 	f.scout = f.open(hmp.Options{Name: "scout", Voting: hmp.Voting{Mode: "rules", Seat: true}})
 	f.dispatch = f.open(hmp.Options{Name: "dispatch", Voting: hmp.Voting{Mode: "rules", Seat: true}})
 	for _, a := range []*actor{f.ranger, f.scout, f.dispatch} {

@@ -13,7 +13,7 @@ import (
 	"github.com/meshbridge/meshbridge/bridge/internal/automation"
 	"github.com/meshbridge/meshbridge/bridge/internal/config"
 	"github.com/meshbridge/meshbridge/bridge/internal/gateway"
-	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 const weatherSettings = `automations:
@@ -27,10 +27,10 @@ const weatherSettings = `automations:
       visibility: mesh
 `
 
-// sinkless is a runner as a node's hmp.Automations.
+// sinkless is a runner as a node's wiring.Automations.
 type sinkless struct{ *automation.Runner }
 
-func (r sinkless) List(ctx context.Context) (automations, sinks []hmp.AutomationStatus, err error) {
+func (r sinkless) List(ctx context.Context) (automations, sinks []wiring.AutomationStatus, err error) {
 	automations, err = r.Runner.List(ctx)
 	return automations, nil, err
 }

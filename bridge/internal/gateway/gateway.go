@@ -28,7 +28,7 @@ import (
 type Node interface {
 	hmp.Service
 	Authenticate(ctx context.Context, token string) (hmp.Caller, error)
-	Refused(ctx context.Context, caller hmp.Caller, route string, why hmp.ErrorKind)
+	NoteRefusal(ctx context.Context, caller hmp.Caller, route string, why hmp.ErrorKind)
 	CheckWritable(context.Context) error
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/meshbridge/meshbridge/bridge/internal/gateway/stream"
 	"github.com/meshbridge/meshbridge/bridge/internal/gateway/web"
 	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/nesting"
 )
 
 const (
@@ -53,7 +54,7 @@ func (g *gateway) guardWith(refuseToken refusal, next http.Handler) http.Handler
 		}
 		if err != nil {
 			failure := hmp.AsError(err)
-			if g.node.Refused(r.Context(), caller, r.Pattern, failure.Kind); failure.Kind == hmp.KindUnauthenticated {
+			if g.node.NoteRefusal(r.Context(), caller, r.Pattern, failure.Kind); failure.Kind == hmp.KindUnauthenticated {
 				refuseToken(w, r, failure)
 			} else {
 				web.WriteProblem(w, failure)
@@ -167,10 +168,10 @@ func (g *gateway) readBody(w http.ResponseWriter, r *http.Request) ([]byte, erro
 func checkNesting(r *http.Request, body []byte) error {
 	const envelope = 16 // the levels that a door's protocol may put round the arguments
 	isGRPC := strings.HasSuffix(r.Pattern, ".A2AService/")
-	if isGRPC || !hmp.NestedOver(body, hmp.MaxNesting+envelope) {
+	if isGRPC || !nesting.Over(body, nesting.Max+envelope) {
 		return nil
 	}
-	return &hmp.Error{Kind: hmp.KindTooLarge, Message: fmt.Sprintf("the body is nested over %d levels deep; flatten it", hmp.MaxNesting)}
+	return &hmp.Error{Kind: hmp.KindTooLarge, Message: fmt.Sprintf("the body is nested over %d levels deep; flatten it", nesting.Max)}
 }
 
 func setReadDeadline(w http.ResponseWriter, deadline time.Time) {

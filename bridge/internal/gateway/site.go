@@ -39,7 +39,7 @@ func (g *gateway) refuseForeigners(next http.Handler) http.Handler {
 		setReadDeadline(w, time.Now().Add(bodyTime))
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		refuse := func(header, message string) {
-			g.node.Refused(r.Context(), hmp.Caller{}, header, hmp.KindForbidden)
+			g.node.NoteRefusal(r.Context(), hmp.Caller{}, header, hmp.KindForbidden)
 			web.WriteProblem(w, &hmp.Error{Kind: hmp.KindForbidden, Field: header, Message: header + ": " + message})
 		}
 		switch {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/meshbridge/meshbridge/bridge/internal/outside"
 	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 // The formats of a reading.
@@ -51,7 +52,7 @@ type Mapping struct {
 }
 
 // Apply maps a reading. topic is where it arrived, if it came from a broker.
-func (m Mapping) Apply(content []byte, topic string) (reading hmp.Reading, err error) {
+func (m Mapping) Apply(content []byte, topic string) (reading wiring.Reading, err error) {
 	whole, err := m.parse(content)
 	if err != nil {
 		return reading, err
@@ -61,15 +62,15 @@ func (m Mapping) Apply(content []byte, topic string) (reading hmp.Reading, err e
 		return reading, cmp.Or(err, outside.Because(
 			fmt.Sprintf("the reading does not have %q at %s", m.Expect[differing], differing), fmt.Errorf("it has %s", top.get(differing).Raw)))
 	}
-	reading = hmp.Reading{Level: m.Visibility, Tags: m.Tags, Snapshot: m.Snapshot && len(m.Facts) > 0, Seen: map[string]time.Time{}}
+	reading = wiring.Reading{Level: m.Visibility, Tags: m.Tags, Snapshot: m.Snapshot && len(m.Facts) > 0, Seen: map[string]time.Time{}}
 	targets := []*string{&reading.Concept, &reading.Key, &reading.Project, &reading.Description, &reading.Diary}
 	for i, template := range []Template{m.Concept, m.Key, m.Project, m.Description, m.Diary} {
 		if *targets[i], err = top.fill(template); err != nil {
-			return hmp.Reading{}, err
+			return wiring.Reading{}, err
 		}
 	}
 	if err := m.addFacts(&reading, top); err != nil {
-		return hmp.Reading{}, err
+		return wiring.Reading{}, err
 	}
 	return reading, nil
 }
@@ -96,7 +97,7 @@ func (m Mapping) parse(content []byte) (gjson.Result, error) {
 	return gjson.Parse(text), nil
 }
 
-func (m Mapping) addFacts(reading *hmp.Reading, top scope) error {
+func (m Mapping) addFacts(reading *wiring.Reading, top scope) error {
 	if m.Each == "" {
 		_, err := m.addItem(reading, top)
 		return err
@@ -122,7 +123,7 @@ func (m Mapping) addFacts(reading *hmp.Reading, top scope) error {
 	return nil
 }
 
-func (m Mapping) addItem(reading *hmp.Reading, item scope) (size int, err error) {
+func (m Mapping) addItem(reading *wiring.Reading, item scope) (size int, err error) {
 	if differing, err := item.firstDiffering(m.Where); err != nil || differing != "" {
 		return 0, err
 	}

@@ -13,12 +13,12 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 // Fail returns a failure in our own words. It must quote nothing that came from outside.
 func Fail(format string, values ...any) error {
-	return &hmp.AutomationFailure{Problem: fmt.Sprintf(format, values...)}
+	return &wiring.AutomationFailure{Problem: fmt.Sprintf(format, values...)}
 }
 
 // Because returns a failure whose detail is err. Nil and a failure are returned as they are.
@@ -26,14 +26,14 @@ func Because(problem string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if failure, ok := errors.AsType[*hmp.AutomationFailure](err); ok {
+	if failure, ok := errors.AsType[*wiring.AutomationFailure](err); ok {
 		return failure
 	}
 	detail := err.Error()
 	if request, ok := errors.AsType[*url.Error](err); ok {
 		detail = request.Err.Error() // without the URL, whose path may be a password
 	}
-	return &hmp.AutomationFailure{Problem: problem, Detail: detail}
+	return &wiring.AutomationFailure{Problem: problem, Detail: detail}
 }
 
 // TooLarge is the failure of a source that sent more than it may.
@@ -42,15 +42,15 @@ func TooLarge(limit int64) error {
 }
 
 // Explain returns an error in the form in which it may be kept and shown: dated, short and without secrets.
-func (s *Secrets) Explain(err error) *hmp.AutomationFailure {
+func (s *Secrets) Explain(err error) *wiring.AutomationFailure {
 	const longest = 400
-	cause, _ := errors.AsType[*hmp.AutomationFailure](Because("it failed", err))
+	cause, _ := errors.AsType[*wiring.AutomationFailure](Because("it failed", err))
 	// Secrets go first, since one that is cut short would not be found.
 	detail := []rune(strings.Join(strings.Fields(s.Hide(cause.Detail, 1)), " "))
 	if len(detail) > longest {
 		detail = []rune(string(detail[:longest/2]) + " … " + string(detail[len(detail)-longest/2:]))
 	}
-	return &hmp.AutomationFailure{Time: time.Now().UTC().Truncate(time.Millisecond), Problem: cause.Problem, Detail: string(detail)}
+	return &wiring.AutomationFailure{Time: time.Now().UTC().Truncate(time.Millisecond), Problem: cause.Problem, Detail: string(detail)}
 }
 
 // A Meter stops a conversation that has read too much, over all its streams.

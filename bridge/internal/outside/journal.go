@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 // The states of an automation or a sink.
@@ -20,12 +21,12 @@ const (
 
 // Progress is what an automation or a sink keeps over a restart.
 type Progress struct {
-	Failed      bool                   `json:"failed,omitempty"`
-	LastRun     time.Time              `json:"last_run,omitzero"`
-	LastSuccess time.Time              `json:"last_success,omitzero"`
-	LastChange  time.Time              `json:"last_change,omitzero"`
-	LastError   *hmp.AutomationFailure `json:"last_error,omitempty"`
-	Dropped     int                    `json:"dropped,omitempty"`
+	Failed      bool                      `json:"failed,omitempty"`
+	LastRun     time.Time                 `json:"last_run,omitzero"`
+	LastSuccess time.Time                 `json:"last_success,omitzero"`
+	LastChange  time.Time                 `json:"last_change,omitzero"`
+	LastError   *wiring.AutomationFailure `json:"last_error,omitempty"`
+	Dropped     int                       `json:"dropped,omitempty"`
 	// Cursor is its place in the stream that it reads.
 	Cursor string `json:"cursor,omitempty"`
 }
@@ -35,7 +36,7 @@ type Progress struct {
 // It is safe for concurrent use.
 type Journal struct {
 	name         string
-	shelf, cache hmp.Shelf
+	shelf, cache wiring.Shelf
 	logger       *slog.Logger
 
 	mu       sync.Mutex // guards progress, and keeps the writes in order
@@ -44,7 +45,8 @@ type Journal struct {
 
 // OpenJournal reads what was kept. kind is "automation" or "sink".
 func OpenJournal(ctx context.Context, node *hmp.Node, kind, name string, logger *slog.Logger) (*Journal, error) {
-	j := &Journal{name: name, shelf: node.Shelf(kind), cache: node.Cache(kind), logger: logger.With(kind, name)}
+	inside := wiring.Inside(node)
+	j := &Journal{name: name, shelf: inside.Shelf(kind), cache: inside.Cache(kind), logger: logger.With(kind, name)}
 	stored, err := j.shelf.Get(ctx, name)
 	if err == nil && stored != nil {
 		err = json.Unmarshal(stored, &j.progress)
@@ -71,7 +73,7 @@ func (j *Journal) Update(ctx context.Context, change func(*Progress)) {
 			j.logger.Warn("failed", "problem", failure.Problem)
 		}
 		j.check(j.cache.Put(ctx, j.name, []byte(failure.Detail)))
-		j.progress.LastError = &hmp.AutomationFailure{Time: failure.Time, Problem: failure.Problem}
+		j.progress.LastError = &wiring.AutomationFailure{Time: failure.Time, Problem: failure.Problem}
 	}
 	encoded, _ := json.Marshal(j.progress) // it holds nothing that can't be
 	j.check(j.shelf.Put(ctx, j.name, encoded))
@@ -84,7 +86,7 @@ func (j *Journal) check(err error) {
 }
 
 // Ran notes a run that has just ended. failure is nil for one that succeeded.
-func (p *Progress) Ran(failure *hmp.AutomationFailure) {
+func (p *Progress) Ran(failure *wiring.AutomationFailure) {
 	p.LastRun, p.Failed = time.Now().UTC().Truncate(time.Millisecond), failure != nil
 	if p.Failed {
 		p.LastError = failure
@@ -94,7 +96,7 @@ func (p *Progress) Ran(failure *hmp.AutomationFailure) {
 }
 
 // Describe fills in the part of a status that changes.
-func (j *Journal) Describe(ctx context.Context, status hmp.AutomationStatus) (hmp.AutomationStatus, error) {
+func (j *Journal) Describe(ctx context.Context, status wiring.AutomationStatus) (wiring.AutomationStatus, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	p := j.progress
@@ -111,6 +113,6 @@ func (j *Journal) Describe(ctx context.Context, status hmp.AutomationStatus) (hm
 		return status, nil
 	}
 	detail, err := j.cache.Get(ctx, j.name)
-	status.LastError = &hmp.AutomationFailure{Time: p.LastError.Time, Problem: p.LastError.Problem, Detail: string(detail)}
+	status.LastError = &wiring.AutomationFailure{Time: p.LastError.Time, Problem: p.LastError.Problem, Detail: string(detail)}
 	return status, err
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/meshbridge/meshbridge/bridge/internal/outside"
 	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 // Webhook is the kind of sink that is not a broker.
@@ -83,9 +84,9 @@ func (set Set) Serve(ctx context.Context) {
 }
 
 // List describes the sinks.
-func (set Set) List(ctx context.Context) (statuses []hmp.AutomationStatus, err error) {
+func (set Set) List(ctx context.Context) (statuses []wiring.AutomationStatus, err error) {
 	for _, p := range set {
-		status, err := p.journal.Describe(ctx, hmp.AutomationStatus{Name: p.Name, Description: p.Description, Kind: p.Kind, When: "on each event", Level: p.Sees})
+		status, err := p.journal.Describe(ctx, wiring.AutomationStatus{Name: p.Name, Description: p.Description, Kind: p.Kind, When: "on each event", Level: p.Sees})
 		if err != nil {
 			return nil, err
 		}

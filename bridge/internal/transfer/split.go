@@ -12,14 +12,14 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/nesting"
 )
 
 const (
 	// maxRecord bounds one record, which is held whole and stored in one batch.
 	maxRecord = 64 << 20
 	// A record travels within a list, within a call's arguments.
-	deepestRecord = hmp.MaxNesting - 2
+	deepestRecord = nesting.Max - 2
 	// An object longer than this is judged to be a container, or not, by its start.
 	containerProbe = 1 << 20
 
@@ -142,7 +142,7 @@ func (s *splitter) record() error {
 		}
 	case !utf8.Valid(value):
 		found.problem = "is not UTF-8 text; save the file as UTF-8"
-	case hmp.NestedOver(value, deepestRecord):
+	case nesting.Over(value, deepestRecord):
 		found.problem = fmt.Sprintf("is nested over %d levels deep; flatten it", deepestRecord)
 	default:
 		found.record = bytes.Clone(value)

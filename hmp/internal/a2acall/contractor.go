@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/meshbridge/meshbridge/hmp/internal/codec"
-	"github.com/meshbridge/meshbridge/hmp/internal/gmp"
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 const (
@@ -21,30 +21,30 @@ const (
 
 // A Contractor has mesh tasks done by A2A agents.
 type Contractor struct {
-	Client Client
+	Client wiring.A2AClient
 	Ledger *ledger.Ledger
 	// Running ends when the node closes.
 	Running context.Context
 }
 
-// Delegate implements gmp.Contractor. After a restart it goes back to the remote
+// Delegate implements wiring.Contractor. After a restart it goes back to the remote
 // task that it began. A task that is taken back is cancelled there too.
-func (c Contractor) Delegate(ctx context.Context, agent string, work gmp.Work) (string, error) {
+func (c Contractor) Delegate(ctx context.Context, agent string, work wiring.Work) (string, error) {
 	remoteID, err := c.recall(ctx, work)
 	if err != nil {
 		return "", err
 	}
-	seen := func(task Task) {
+	seen := func(task wiring.A2ATask) {
 		if remoteID == "" && task.ID != "" {
 			remoteID = task.ID
 			_ = c.remember(ctx, work, remoteID) // without it a restart sends the message again, under the same id
 		}
 	}
-	var task Task
+	var task wiring.A2ATask
 	if remoteID != "" {
 		task, err = c.Client.Follow(ctx, agent, remoteID, longestWork, seen)
 	} else {
-		message := Message{ID: messageID(c.Ledger.DID(), work.Key), Text: strings.TrimSpace(work.Title + "\n\n" + work.Description)}
+		message := wiring.A2AMessage{ID: messageID(c.Ledger.DID(), work.Key), Text: strings.TrimSpace(work.Title + "\n\n" + work.Description)}
 		task, err = c.Client.Send(ctx, agent, message, longestWork, seen)
 	}
 	if err == nil {
@@ -58,7 +58,7 @@ func (c Contractor) Delegate(ctx context.Context, agent string, work gmp.Work) (
 	return "", err
 }
 
-func (c Contractor) recall(ctx context.Context, work gmp.Work) (remoteID string, err error) {
+func (c Contractor) recall(ctx context.Context, work wiring.Work) (remoteID string, err error) {
 	err = c.Ledger.View(ctx, ledger.System, func(tx *ledger.Tx) error {
 		if id, sameKey := strings.CutPrefix(string(tx.State().Local(space, work.TaskID)), work.Key+" "); sameKey {
 			remoteID = id
@@ -68,14 +68,14 @@ func (c Contractor) recall(ctx context.Context, work gmp.Work) (remoteID string,
 	return remoteID, err
 }
 
-func (c Contractor) remember(ctx context.Context, work gmp.Work, remoteID string) error {
+func (c Contractor) remember(ctx context.Context, work wiring.Work, remoteID string) error {
 	return c.Ledger.Update(context.WithoutCancel(ctx), ledger.System, func(tx *ledger.Tx) error {
 		tx.State().SetLocal(space, work.TaskID, []byte(work.Key+" "+remoteID))
 		return nil
 	})
 }
 
-func outcome(agent string, task Task) (string, error) {
+func outcome(agent string, task wiring.A2ATask) (string, error) {
 	switch task.State {
 	case "completed":
 	case "input-required":

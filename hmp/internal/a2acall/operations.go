@@ -1,3 +1,5 @@
+// Package a2acall holds the operations that call other people's A2A agents. The
+// protocol itself is behind wiring.A2AClient.
 package a2acall
 
 import (
@@ -15,6 +17,7 @@ import (
 	"github.com/meshbridge/meshbridge/hmp/internal/fault"
 	"github.com/meshbridge/meshbridge/hmp/internal/op"
 	"github.com/meshbridge/meshbridge/hmp/internal/reply"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 	"github.com/meshbridge/meshbridge/store"
 )
 
@@ -24,7 +27,7 @@ const (
 )
 
 // Operations returns the rows of the catalogue that call A2A agents. client may be nil.
-func Operations(client Client) []op.Operation {
+func Operations(client wiring.A2AClient) []op.Operation {
 	return []op.Operation{
 		op.Direct(op.Spec{
 			Name: "a2a_agents", Title: "List A2A agents", Toolset: op.Agents, ReadOnly: true, Idempotent: true, OpenWorld: true,
@@ -46,7 +49,7 @@ func Operations(client Client) []op.Operation {
 }
 
 // with keeps out callers that see only what is public, since a call uses the owner's credentials.
-func with[In, Out any](client Client, handle func(Client, *op.Call, In) (Out, error)) func(*op.Call, In) (Out, error) {
+func with[In, Out any](client wiring.A2AClient, handle func(wiring.A2AClient, *op.Call, In) (Out, error)) func(*op.Call, In) (Out, error) {
 	return func(call *op.Call, in In) (none Out, _ error) {
 		if !call.Caller.Reads(store.Mesh) {
 			return none, fault.New(fault.Forbidden, "calling A2A agents needs a caller that sees the mesh level")
@@ -66,7 +69,7 @@ type agentsInput struct {
 type agentResult struct {
 	Agent string `json:"agent"`
 	Error string `json:"error,omitempty" jsonschema_description:"Why its card could not be used."`
-	Card
+	wiring.A2ACard
 }
 
 type agentsResult struct {
@@ -74,14 +77,14 @@ type agentsResult struct {
 	reply.More
 }
 
-func agents(client Client, call *op.Call, in agentsInput) (result agentsResult, _ error) {
+func agents(client wiring.A2AClient, call *op.Call, in agentsInput) (result agentsResult, _ error) {
 	ctx, stop := context.WithTimeout(call.Context, cardPatience)
 	defer stop()
 	names := client.Agents()
 	if in.Agent != "" {
 		names = []string{in.Agent}
 	}
-	cards, failures := make([]Card, len(names)), make([]error, len(names))
+	cards, failures := make([]wiring.A2ACard, len(names)), make([]error, len(names))
 	var asking sync.WaitGroup
 	for i, name := range names {
 		asking.Go(func() { cards[i], failures[i] = client.Card(ctx, name) })
@@ -92,7 +95,7 @@ func agents(client Client, call *op.Call, in agentsInput) (result agentsResult, 
 	}
 	budget := in.Budget()
 	for i, card := range cards {
-		found := agentResult{Agent: names[i], Card: card}
+		found := agentResult{Agent: names[i], A2ACard: card}
 		found.Title, found.Description, found.Skills = budget.ClipTo(card.Title, 200), budget.Clip(card.Description), nil
 		if failures[i] != nil {
 			found.Error = budget.Clip(failures[i].Error())
@@ -123,11 +126,11 @@ type sendInput struct {
 
 type taskResult struct {
 	Agent string `json:"agent"`
-	Task
+	wiring.A2ATask
 	reply.More
 }
 
-func send(client Client, call *op.Call, in sendInput) (taskResult, error) {
+func send(client wiring.A2AClient, call *op.Call, in sendInput) (taskResult, error) {
 	if strings.TrimSpace(in.Text) == "" && in.Data == nil {
 		return taskResult{}, fault.Field("text", "is empty; give text, data or both")
 	}
@@ -139,7 +142,7 @@ func send(client Client, call *op.Call, in sendInput) (taskResult, error) {
 	if key == "" {
 		key = rand.Text()
 	}
-	message := Message{ID: messageID(call.Caller.Name, key), Text: in.Text, Data: in.Data, TaskID: in.TaskID, ContextID: in.ContextID}
+	message := wiring.A2AMessage{ID: messageID(call.Caller.Name, key), Text: in.Text, Data: in.Data, TaskID: in.TaskID, ContextID: in.ContextID}
 	task, err := client.Send(call.Context, in.Agent, message, wait, reporter(call))
 	return present(in.Agent, task, in.Size), err
 }
@@ -160,28 +163,28 @@ type followInput struct {
 	WaitSeconds int `json:"wait_seconds,omitempty" jsonschema:"minimum=0,maximum=3600" jsonschema_description:"How long to wait for it to end or need input."`
 }
 
-func follow(client Client, call *op.Call, in followInput) (taskResult, error) {
+func follow(client wiring.A2AClient, call *op.Call, in followInput) (taskResult, error) {
 	task, err := client.Follow(call.Context, in.Agent, in.TaskID, time.Duration(in.WaitSeconds)*time.Second, reporter(call))
 	return present(in.Agent, task, in.Size), err
 }
 
-func cancel(client Client, call *op.Call, in taskInput) (taskResult, error) {
+func cancel(client wiring.A2AClient, call *op.Call, in taskInput) (taskResult, error) {
 	task, err := client.Cancel(call.Context, in.Agent, in.TaskID)
 	return present(in.Agent, task, in.Size), err
 }
 
 // reporter passes a running task's changes on as progress.
-func reporter(call *op.Call) func(Task) {
+func reporter(call *op.Call) func(wiring.A2ATask) {
 	changes := 0
-	return func(task Task) {
+	return func(task wiring.A2ATask) {
 		if changes++; task.Running() {
 			call.Report(op.Progress{Done: changes, Message: strings.TrimSuffix(fmt.Sprintf("%s: %.200s", task.State, task.Status), ": ")})
 		}
 	}
 }
 
-func present(agent string, task Task, size reply.Size) taskResult {
-	budget, result := size.Budget(), taskResult{Agent: agent, Task: task}
+func present(agent string, task wiring.A2ATask, size reply.Size) taskResult {
+	budget, result := size.Budget(), taskResult{Agent: agent, A2ATask: task}
 	result.Status, result.Text = budget.Clip(task.Status), budget.ClipTo(task.Text, size.Bytes()/2)
 	result.Files, result.Data = reply.Prefix(budget, task.Files), nil
 	budget.Spend(result)

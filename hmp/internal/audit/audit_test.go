@@ -22,7 +22,7 @@ func TestTheTrailSaysWhoDidWhatAndQuotesNothing(t *testing.T) {
 	remote.Refuses(hmp.KindNotFound, "concept_get", `{"concept": "swordfish"}`)
 	remote.Refuses(hmp.KindUnknownOperation, "swordfish", `{}`)
 	remote.Refuses(hmp.KindForbidden, "audit_read", `{}`)
-	n.Refused(hmp.WithAddress(t.Context(), "192.0.2.7"), hmp.Caller{}, "/mcp", hmp.KindUnauthenticated)
+	n.NoteRefusal(hmp.WithAddress(t.Context(), "192.0.2.7"), hmp.Caller{}, "/mcp", hmp.KindUnauthenticated)
 
 	n = n.Reopen()
 	trail := n.Do("audit_read", `{}`)
@@ -42,12 +42,12 @@ func TestRepeatsMergeForAMinuteAndPagesJoinUp(t *testing.T) {
 	for _, later := range []time.Duration{0, 30 * time.Second, 31 * time.Second} {
 		n = n.Reopen()
 		now = now.Add(later)
-		n.Refused(t.Context(), hmp.Caller{}, "again", hmp.KindForbidden)
+		n.NoteRefusal(t.Context(), hmp.Caller{}, "again", hmp.KindForbidden)
 	}
 	nodetest.Expect(t, n.Do("audit_read", `{}`), "entries.#.count", "[1,2]")
 
 	for i := range 250 {
-		n.Refused(t.Context(), hmp.Caller{Name: fmt.Sprint(i)}, "many", hmp.KindForbidden)
+		n.NoteRefusal(t.Context(), hmp.Caller{Name: fmt.Sprint(i)}, "many", hmp.KindForbidden)
 	}
 	want := 249
 	for cursor := ""; ; {

@@ -1,5 +1,5 @@
 // Package automation declares the operations that run the owner's automations,
-// and writes what one has read as differences. Reading the world is a Runner's job.
+// and writes what one has read as differences. Reading the world is left to wiring.Automations.
 package automation
 
 import (
@@ -17,6 +17,7 @@ import (
 	"github.com/meshbridge/meshbridge/hmp/internal/fault"
 	"github.com/meshbridge/meshbridge/hmp/internal/graph"
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 	"github.com/meshbridge/meshbridge/store"
 )
 
@@ -27,60 +28,7 @@ const (
 	maxName  = 256
 )
 
-// A Reading is what an automation has found to be so of one concept.
-type Reading struct {
-	// Automation names the caller in the records, as "automation:NAME".
-	Automation string
-	// Level is the records' visibility. Zero means private.
-	Level store.Visibility
-
-	Concept, Project string
-	// Key keeps apart concepts of the same name, such as the lists of two networks.
-	Key         string
-	Description string
-	Tags        []string
-
-	Facts []string
-	// Seen says when the source last saw a fact to hold, for those where that was not just now.
-	Seen map[string]time.Time
-	// Snapshot retracts the automation's other facts about the concept.
-	Snapshot bool
-	// Diary is an event to note, unless it is the last that the automation noted of the concept.
-	Diary string
-
-	// DryRun works out the differences and stores nothing.
-	DryRun bool
-}
-
-// Differences are what a Reading changed, or would have.
-type Differences struct {
-	Concept ledger.Ref
-	Level   store.Visibility
-	DryRun  bool
-	// Described says that the concept is new, or has a new description or tags.
-	Described        bool
-	Added, Retracted []string
-	Unchanged        int
-	// Diary is the entry that was written, if any.
-	Diary string
-
-	// retractedAt holds the widest level at which each of Retracted was known. It
-	// is narrower than Level for a fact from before the automation was widened.
-	retractedAt map[string]store.Visibility
-}
-
-// Changed reports whether readers at the automation's level would notice anything.
-func (d Differences) Changed() bool { return d.changedFor(access.Caller{Sees: d.Level}) }
-
-func (d Differences) changedFor(caller access.Caller) bool {
-	return d.Described || d.Diary != "" || len(d.Added)+len(d.retractedFor(caller)) > 0
-}
-
-func (d Differences) retractedFor(caller access.Caller) []string {
-	return slices.DeleteFunc(slices.Clone(d.Retracted), func(text string) bool { return !caller.Reads(d.retractedAt[text]) })
-}
-
-func (r Reading) check() error {
+func check(r wiring.Reading) error {
 	switch {
 	case r.Automation == "":
 		return fault.Field("automation", "needs a name")
@@ -102,12 +50,12 @@ func (r Reading) check() error {
 var errDryRun = errors.New("a dry run")
 
 // Mirror makes the records say what a reading does, in one batch.
-func Mirror(ctx context.Context, l *ledger.Ledger, reading Reading) (Differences, error) {
-	if err := reading.check(); err != nil {
-		return Differences{}, err
+func Mirror(ctx context.Context, l *ledger.Ledger, reading wiring.Reading) (wiring.Differences, error) {
+	if err := check(reading); err != nil {
+		return wiring.Differences{}, err
 	}
 	reading.Level = cmp.Or(reading.Level, store.Private)
-	m := &mirror{reading: reading, Differences: Differences{Level: reading.Level, DryRun: reading.DryRun, retractedAt: map[string]store.Visibility{}}}
+	m := &mirror{reading: reading, Differences: wiring.Differences{Level: reading.Level, DryRun: reading.DryRun, RetractedAt: map[string]store.Visibility{}}}
 	// A person chose the level, by writing the automation.
 	caller := access.Caller{Name: "automation:" + reading.Automation, Role: access.Write, Sees: store.Private, Person: true}
 	err := l.Update(ctx, caller, func(tx *ledger.Tx) error {
@@ -123,16 +71,17 @@ func Mirror(ctx context.Context, l *ledger.Ledger, reading Reading) (Differences
 		return nil
 	})
 	if err != nil && !errors.Is(err, errDryRun) {
-		return Differences{}, fault.From(err)
+		return wiring.Differences{}, fault.From(err)
 	}
 	return m.Differences, nil
 }
 
 // A mirror is one Mirror under way.
 type mirror struct {
-	Differences
+	wiring.Differences
 	tx      *ledger.Tx
-	reading Reading
+	reading wiring.Reading
+	concept ledger.Ref
 }
 
 func (m *mirror) subject() (graph.Concept, error) {
@@ -153,7 +102,7 @@ func (m *mirror) describe() error {
 	if err != nil {
 		return err
 	}
-	m.Concept = concept.Ref
+	m.concept, m.Concept = concept.Ref, wiring.ConceptRef(concept.Ref)
 	version := graph.Version{Ref: concept.Ref}
 	if m.reading.Description != "" {
 		version.Description = &m.reading.Description
@@ -184,7 +133,7 @@ func (m *mirror) state() error {
 			continue
 		}
 		listed[text] = true
-		said, err := graph.AddFact(m.tx, m.Concept, text, m.Level)
+		said, err := graph.AddFact(m.tx, m.concept, text, m.Level)
 		if err != nil {
 			return err
 		}
@@ -214,7 +163,7 @@ type sighting struct {
 // swap stores a sighting and returns the one before it.
 func (m *mirror) swap(now sighting) (before sighting) {
 	const space = "automation sightings"
-	name := m.reading.Automation + " " + m.Concept.ID
+	name := m.reading.Automation + " " + m.concept.ID
 	if stored := m.tx.State().Local(space, name); stored != nil {
 		m.tx.Fail(codec.Unmarshal(stored, &before))
 	}
@@ -233,15 +182,15 @@ func (s sighting) reason(fact store.ID) string {
 
 func (m *mirror) retractAllBut(listed map[string]bool, before sighting) error {
 	byReason := map[string][]*store.Record{}
-	for fact := range graph.Entries.Find(m.tx, ledger.About(graph.KindFact, m.Concept.ID)) {
+	for fact := range graph.Entries.Find(m.tx, ledger.About(graph.KindFact, m.concept.ID)) {
 		text := fact.Says.Content
 		if listed[text] || !m.tx.Wrote(fact.Record) || !m.tx.LiveForAnyone(fact.Record) {
 			continue
 		}
-		if m.retractedAt[text] == 0 {
+		if m.RetractedAt[text] == 0 {
 			m.Retracted = append(m.Retracted, text)
 		}
-		m.retractedAt[text] = max(m.retractedAt[text], m.tx.Reach(fact.Record))
+		m.RetractedAt[text] = max(m.RetractedAt[text], m.tx.Reach(fact.Record))
 		reason := before.reason(fact.ID)
 		byReason[reason] = append(byReason[reason], fact.Record)
 	}
@@ -258,7 +207,7 @@ func (m *mirror) note() error {
 	if text == "" {
 		return nil
 	}
-	for r := range m.tx.Between(ledger.About(graph.KindDiary, m.Concept.ID), store.LastPlace, store.FirstPlace) {
+	for r := range m.tx.Between(ledger.About(graph.KindDiary, m.concept.ID), store.LastPlace, store.FirstPlace) {
 		if last, ok := graph.Entries.Read(r); ok && m.tx.Wrote(r) {
 			if last.Says.Content == text && m.tx.Reach(r) >= m.Level {
 				return nil
@@ -268,7 +217,7 @@ func (m *mirror) note() error {
 	}
 	m.Diary = text
 	_, err := graph.Entries.Write(m.tx, graph.Entry{
-		Content: text, Type: "event", Concepts: []ledger.Ref{m.Concept}, Project: m.Concept.Project,
+		Content: text, Type: "event", Concepts: []ledger.Ref{m.concept}, Project: m.concept.Project,
 	}, m.Level)
 	return err
 }

@@ -1,70 +1,28 @@
 package automation
 
 import (
-	"context"
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/meshbridge/meshbridge/hmp/internal/access"
 	"github.com/meshbridge/meshbridge/hmp/internal/fault"
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
 	"github.com/meshbridge/meshbridge/hmp/internal/op"
 	"github.com/meshbridge/meshbridge/hmp/internal/reply"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 	"github.com/meshbridge/meshbridge/store"
 )
 
-// A Runner holds the automations that the owner has configured. It need not
-// check callers: the operations do.
-type Runner interface {
-	// List describes the automations and the event sinks.
-	List(context.Context) (automations, sinks []Status, err error)
-	// Run reads one that List names, and mirrors the reading. It returns a *Failure if the source is at fault.
-	Run(ctx context.Context, name string, dryRun bool) (Differences, error)
-}
-
-// A Status describes an automation, or a sink, for which a run is a delivery.
-type Status struct {
-	Name        string           `json:"name"`
-	Description string           `json:"description,omitempty"`
-	Kind        string           `json:"kind" jsonschema_description:"The source or destination: mcp, http, command, mqtt, nats, webhook or blackboard."`
-	When        string           `json:"when" jsonschema_description:"Its schedule, or on arrival, or on demand."`
-	Level       store.Visibility `json:"visibility" jsonschema_description:"What an automation writes, or the most private that a sink gets."`
-	State       string           `json:"state" jsonschema_description:"waiting, before the first run; ok; failing; or disconnected."`
-	DryRun      bool             `json:"dry_run,omitempty" jsonschema_description:"It is configured to write nothing."`
-	LastRun     time.Time        `json:"last_run,omitzero"`
-	LastSuccess time.Time        `json:"last_success,omitzero"`
-	LastChange  time.Time        `json:"last_change,omitzero"`
-	LastError   *Failure         `json:"last_error,omitempty" jsonschema_description:"It stays after later runs have succeeded."`
-	Dropped     int              `json:"dropped,omitempty" jsonschema_description:"Messages that came faster than the limit."`
-}
-
-// A Failure says why a run failed.
-type Failure struct {
-	Time time.Time `json:"time"`
-	// Problem quotes nothing that came from outside, so it may be logged.
-	Problem string `json:"problem"`
-	// Detail may hold addresses and the source's own words, which no mapping has chosen to publish.
-	Detail string `json:"detail,omitempty" jsonschema_description:"Only for a caller that sees private records."`
-}
-
-func (f *Failure) Error() string {
-	if f.Detail == "" {
-		return f.Problem
-	}
-	return f.Problem + ": " + f.Detail
-}
-
-func (f *Failure) toldTo(caller access.Caller) *Failure {
+func toldTo(f *wiring.AutomationFailure, caller access.Caller) *wiring.AutomationFailure {
 	if f == nil || caller.Reads(store.Private) {
 		return f
 	}
-	return &Failure{Time: f.Time, Problem: f.Problem}
+	return &wiring.AutomationFailure{Time: f.Time, Problem: f.Problem}
 }
 
 // Operations returns the automations' rows of the catalogue. runner may be nil.
-func Operations(runner Runner) []op.Operation {
+func Operations(runner wiring.Automations) []op.Operation {
 	d := desk{runner}
 	return []op.Operation{
 		op.Direct(op.Spec{
@@ -78,27 +36,27 @@ func Operations(runner Runner) []op.Operation {
 	}
 }
 
-type desk struct{ runner Runner }
+type desk struct{ runner wiring.Automations }
 
 type listInput struct{ reply.Size }
 
 type listResult struct {
-	Automations []Status `json:"automations"`
-	Sinks       []Status `json:"sinks" jsonschema_description:"Only for a caller that sees private records."`
+	Automations []wiring.AutomationStatus `json:"automations"`
+	Sinks       []wiring.AutomationStatus `json:"sinks" jsonschema_description:"Only for a caller that sees private records."`
 	reply.More
 }
 
 // visible leaves out an automation whose records the caller could not read, as if it did not exist.
-func (d desk) visible(call *op.Call) (automations, sinks []Status, err error) {
+func (d desk) visible(call *op.Call) (automations, sinks []wiring.AutomationStatus, err error) {
 	if d.runner == nil {
 		return nil, nil, nil
 	}
 	if automations, sinks, err = d.runner.List(call.Context); !call.Caller.Reads(store.Private) {
 		sinks = nil
 	}
-	automations = slices.DeleteFunc(automations, func(s Status) bool { return !call.Caller.Reads(s.Level) })
+	automations = slices.DeleteFunc(automations, func(s wiring.AutomationStatus) bool { return !call.Caller.Reads(s.Level) })
 	for i, status := range automations {
-		automations[i].LastError = status.LastError.toldTo(call.Caller)
+		automations[i].LastError = toldTo(status.LastError, call.Caller)
 	}
 	return automations, sinks, err
 }
@@ -157,21 +115,21 @@ func (d desk) run(call *op.Call, in runInput) (runResult, error) {
 	if err != nil || name == "" {
 		return choices(automations), err
 	}
-	at := slices.IndexFunc(automations, func(s Status) bool { return strings.EqualFold(s.Name, name) })
+	at := slices.IndexFunc(automations, func(s wiring.AutomationStatus) bool { return strings.EqualFold(s.Name, name) })
 	if at < 0 {
 		return runResult{}, unknown(name, automations)
 	}
 	name = automations[at].Name
 	differences, err := d.runner.Run(call.Context, name, in.DryRun)
-	if failure, ok := errors.AsType[*Failure](err); ok {
-		return runResult{}, fault.New(fault.Unavailable, "%s failed, and changed nothing: %v", name, failure.toldTo(call.Caller))
+	if failure, ok := errors.AsType[*wiring.AutomationFailure](err); ok {
+		return runResult{}, fault.New(fault.Unavailable, "%s failed, and changed nothing: %v", name, toldTo(failure, call.Caller))
 	} else if err != nil {
 		return runResult{}, err
 	}
 	return report(name, differences, call.Caller), nil
 }
 
-func choices(automations []Status) runResult {
+func choices(automations []wiring.AutomationStatus) runResult {
 	if len(automations) == 0 {
 		return runResult{Note: "There are no automations; " + howToAdd + "."}
 	}
@@ -183,7 +141,7 @@ func choices(automations []Status) runResult {
 	return result
 }
 
-func unknown(name string, automations []Status) error {
+func unknown(name string, automations []wiring.AutomationStatus) error {
 	if len(automations) == 0 {
 		return fault.At(fault.NotFound, "name", "there is no automation %.80q, nor any other; %s", name, howToAdd)
 	}
@@ -194,8 +152,8 @@ func unknown(name string, automations []Status) error {
 	return fault.At(fault.NotFound, "name", "there is no automation %.80q; the automations are %s", name, strings.Join(names, ", "))
 }
 
-func report(name string, d Differences, caller access.Caller) runResult {
-	budget, retracted := reply.Size{}.Budget(), d.retractedFor(caller)
+func report(name string, d wiring.Differences, caller access.Caller) runResult {
+	budget, retracted := reply.Size{}.Budget(), d.RetractedFor(caller.Reads)
 	clipped := func(texts []string) (short []string) {
 		for _, text := range texts {
 			short = append(short, budget.Clip(text))
@@ -203,7 +161,7 @@ func report(name string, d Differences, caller access.Caller) runResult {
 		return fitting(budget, short)
 	}
 	result := runResult{
-		Name: name, DryRun: d.DryRun, Changed: d.changedFor(caller), Concept: &d.Concept, Diary: budget.Clip(d.Diary),
+		Name: name, DryRun: d.DryRun, Changed: d.ChangedFor(caller.Reads), Concept: (*ledger.Ref)(&d.Concept), Diary: budget.Clip(d.Diary),
 		Visibility: d.Level, Audience: ledger.AudienceOf(d.Level).Audience, Counts: &counts{len(d.Added), len(retracted), d.Unchanged},
 	}
 	budget.Spend(result)

@@ -14,9 +14,9 @@ import (
 
 	"github.com/meshbridge/meshbridge/hmp/internal/codec"
 	"github.com/meshbridge/meshbridge/hmp/internal/fault"
-	"github.com/meshbridge/meshbridge/hmp/internal/files"
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
 	"github.com/meshbridge/meshbridge/hmp/internal/ndp"
+	"github.com/meshbridge/meshbridge/internal/files"
 	"github.com/meshbridge/meshbridge/store"
 )
 

@@ -2,39 +2,14 @@
 package boards
 
 import (
-	"context"
-	"time"
-
 	"github.com/meshbridge/meshbridge/hmp/internal/fault"
 	"github.com/meshbridge/meshbridge/hmp/internal/op"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 	"github.com/meshbridge/meshbridge/store"
 )
 
-// A Port reaches the configured boards, by name. "" picks the node's own, or the only one.
-type Port interface {
-	// Name returns the name of the board that is meant.
-	Name(board string) (string, error)
-	Len(ctx context.Context, board string) (uint32, error)
-	// Read returns a post. If it has all the tags, at most so many bytes of each payload are fetched.
-	Read(ctx context.Context, board string, index uint32, tags []string, most int) (post Post, tagged bool, err error)
-	// Write appends a post, once for each key where the board allows that.
-	Write(ctx context.Context, board string, post Post, key string) (index uint32, err error)
-}
-
-// A Post is a board's post, with the bytes that its payloads stand for.
-type Post struct {
-	Index          uint32
-	Source         string
-	Time           time.Time
-	ReplyingTo     []uint32
-	Tags           []string
-	Data, Metadata []byte
-	// Clipped says that a payload is longer than what was fetched.
-	Clipped bool
-}
-
 // Operations returns the blackboard's rows of the catalogue. port may be nil.
-func Operations(port Port) []op.Operation {
+func Operations(port wiring.Boards) []op.Operation {
 	return []op.Operation{
 		op.Direct(op.Spec{
 			Name: "blackboard_post", Title: "Post to a blackboard", Toolset: op.Agents, OpenWorld: true,
@@ -66,11 +41,11 @@ func (p Place) board() string { return p.Board }
 // A board is one board, as one call uses it.
 type board struct {
 	*op.Call
-	port Port
+	port wiring.Boards
 	name string
 }
 
-func guarded[In interface{ board() string }, Out any](port Port, handle func(board, In) (Out, error)) func(*op.Call, In) (Out, error) {
+func guarded[In interface{ board() string }, Out any](port wiring.Boards, handle func(board, In) (Out, error)) func(*op.Call, In) (Out, error) {
 	return func(call *op.Call, in In) (out Out, err error) {
 		// A board's only protection is who can reach it, which the node must not undo.
 		if !call.Caller.Reads(store.Mesh) {

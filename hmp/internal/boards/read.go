@@ -8,6 +8,7 @@ import (
 
 	"github.com/meshbridge/meshbridge/hmp/internal/op"
 	"github.com/meshbridge/meshbridge/hmp/internal/reply"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 const (
@@ -103,7 +104,7 @@ func (b board) scan(in readInput, budget *reply.Budget, result *readResult) erro
 	return nil
 }
 
-func show(p Post, budget *reply.Budget) shownPost {
+func show(p wiring.BoardPost, budget *reply.Budget) shownPost {
 	shown := shownPost{
 		Index: p.Index, Source: budget.ClipTo(p.Source, 256), Time: p.Time, Clipped: p.Clipped,
 		Tags: reply.Prefix(budget, p.Tags), ReplyingTo: reply.Prefix(budget, p.ReplyingTo),

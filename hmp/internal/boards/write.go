@@ -14,6 +14,7 @@ import (
 	"github.com/meshbridge/meshbridge/hmp/internal/graph"
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
 	"github.com/meshbridge/meshbridge/hmp/internal/op"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 	"github.com/meshbridge/meshbridge/store"
 )
 
@@ -66,8 +67,8 @@ func answer(b board, in replyInput) (postResult, error) {
 	})
 }
 
-func (b board) compose(in replyInput) (p Post, err error) {
-	p = Post{Tags: in.Tags, ReplyingTo: in.To, Data: []byte(in.Text), Metadata: []byte(in.Metadata)}
+func (b board) compose(in replyInput) (p wiring.BoardPost, err error) {
+	p = wiring.BoardPost{Tags: in.Tags, ReplyingTo: in.To, Data: []byte(in.Text), Metadata: []byte(in.Metadata)}
 	switch {
 	case in.Text != "" && in.DataBase64 != "":
 		return p, fault.Field("data_base64", "can't be given beside text; give one of them")
@@ -125,7 +126,7 @@ func keep(b board, in keepInput) (kept, error) {
 }
 
 // record writes a post's diary entry, unless this caller has one that reaches as far.
-func (b board) record(tx *ledger.Tx, p Post, project string, level store.Visibility) (kept, error) {
+func (b board) record(tx *ledger.Tx, p wiring.BoardPost, project string, level store.Visibility) (kept, error) {
 	entry := graph.Entry{
 		Content: describe(p), Type: "event", Speaker: fmt.Sprintf("%.256s", p.Source), Thread: "blackboard " + b.name, Project: project,
 	}
@@ -155,7 +156,7 @@ func (b board) record(tx *ledger.Tx, p Post, project string, level store.Visibil
 	return kept{ID: written.ID, Audience: ledger.AudienceOf(level), Added: true}, nil
 }
 
-func describe(p Post) string {
+func describe(p wiring.BoardPost) string {
 	content := p.Data
 	if len(bytes.TrimSpace(content)) == 0 {
 		content = p.Metadata

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/meshbridge/meshbridge/hmp/internal/files"
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
 	"github.com/meshbridge/meshbridge/hmp/internal/trust"
+	"github.com/meshbridge/meshbridge/internal/files"
 	"github.com/meshbridge/meshbridge/store"
 )
 

@@ -8,24 +8,9 @@ import (
 
 	"github.com/meshbridge/meshbridge/hmp/internal/fault"
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 	"github.com/meshbridge/meshbridge/store"
 )
-
-// A Contractor has tasks done by agents outside the mesh.
-type Contractor interface {
-	// Delegate hands work to an agent, named without the scheme, and waits for its result.
-	// An error fails the task. ctx ends when the task is taken back or the node closes.
-	Delegate(ctx context.Context, agent string, work Work) (result string, err error)
-}
-
-// Work is a task as a Contractor gets it.
-type Work struct {
-	// Key names one delegation. If the node restarts before the result is in, it
-	// delegates again with the same Key, by which a Contractor can resume rather than repeat.
-	Key                string
-	TaskID             string
-	Title, Description string
-}
 
 // longestResult bounds what is kept of a contractor's result, in characters.
 const longestResult = 262144
@@ -34,7 +19,7 @@ const longestResult = 262144
 // only durable state: one that has no outcome is run, after a restart too.
 type contracts struct {
 	ledger      *ledger.Ledger
-	contractors map[string]Contractor
+	contractors map[string]wiring.Contractor
 
 	mu      sync.Mutex
 	running map[store.ID]contract // by task
@@ -46,11 +31,11 @@ type contract struct {
 	cancel context.CancelFunc
 }
 
-func newContracts(l *ledger.Ledger, contractors map[string]Contractor) *contracts {
+func newContracts(l *ledger.Ledger, contractors map[string]wiring.Contractor) *contracts {
 	return &contracts{ledger: l, contractors: contractors, running: map[store.ID]contract{}}
 }
 
-func (c *contracts) find(assignee string) (Contractor, string, error) {
+func (c *contracts) find(assignee string) (wiring.Contractor, string, error) {
 	scheme, agent, _ := strings.Cut(assignee, ":")
 	switch {
 	case agent == "" || len(assignee) > longestName:
@@ -88,7 +73,7 @@ func (c *contracts) follow(ctx context.Context, t *task, self string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.running[t.ID] = contract{lease: n.first.ID, cancel: cancel}
-	work := Work{Key: n.first.ID.String(), TaskID: t.ID.String(), Title: t.Title, Description: t.Description}
+	work := wiring.Work{Key: n.first.ID.String(), TaskID: t.ID.String(), Title: t.Title, Description: t.Description}
 	c.calls.Go(func() { c.run(call, t.ID, n, work) })
 }
 
@@ -102,7 +87,7 @@ func (c *contracts) keepOnly(task, lease store.ID) {
 	}
 }
 
-func (c *contracts) run(ctx context.Context, id store.ID, n *tenure, work Work) {
+func (c *contracts) run(ctx context.Context, id store.ID, n *tenure, work wiring.Work) {
 	status, note := completed, ""
 	contractor, agent, err := c.find(n.holder.Contractor)
 	if err == nil {

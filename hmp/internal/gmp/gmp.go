@@ -15,6 +15,7 @@ import (
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
 	"github.com/meshbridge/meshbridge/hmp/internal/ndp"
 	"github.com/meshbridge/meshbridge/hmp/internal/op"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 // Options are the timings of tasks. The zero value is usable.
@@ -37,7 +38,7 @@ type Coordinator struct {
 }
 
 // NewCoordinator registers GMP's methods on a mesh. capabilities are this node's own.
-func NewCoordinator(l *ledger.Ledger, mesh *ndp.Mesh, judge *egp.Judge, options Options, capabilities []string, contractors map[string]Contractor) *Coordinator {
+func NewCoordinator(l *ledger.Ledger, mesh *ndp.Mesh, judge *egp.Judge, options Options, capabilities []string, contractors map[string]wiring.Contractor) *Coordinator {
 	options.Lease = min(max(cmp.Or(options.Lease, time.Hour), time.Second), longestLease)
 	options.OfflineAfter = cmp.Or(options.OfflineAfter, 5*time.Minute)
 	c := &Coordinator{

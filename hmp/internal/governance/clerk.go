@@ -53,7 +53,7 @@ type basis struct {
 
 // NewClerk checks the settings.
 func NewClerk(l *ledger.Ledger, voting Voting, peers Peers, adviser Adviser, logger *slog.Logger) (*Clerk, error) {
-	voting.Mode, voting.See = cmp.Or(voting.Mode, consensus.ModeAsk), cmp.Or(voting.See, store.Mesh)
+	voting.Mode, voting.Sees = cmp.Or(voting.Mode, consensus.ModeAsk), cmp.Or(voting.Sees, store.Mesh)
 	if voting.Mode == consensus.ModeCore && adviser.Sees() > store.Mesh {
 		return nil, errors.New("voting by core needs a Core that may see the mesh's proposals; set core.url and core.model, with core.sees no wider than mesh")
 	}
@@ -269,7 +269,7 @@ func (c *Clerk) choose(tx *ledger.Tx, r *consensus.Round) (consensus.Choice, boo
 		return c.approveSeat(tx, r)
 	case !mayJudge(tx, r):
 	case c.voting.Mode == consensus.ModeRules:
-		return c.byRules(ask(tx, r, c.voting.See))
+		return c.byRules(ask(tx, r, c.voting.Sees))
 	default:
 		select {
 		case c.forAdviser <- struct{}{}:

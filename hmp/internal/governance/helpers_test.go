@@ -17,6 +17,7 @@ import (
 	"github.com/meshbridge/meshbridge/hmp/internal/graph"
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
 	"github.com/meshbridge/meshbridge/hmp/internal/trust"
+	"github.com/meshbridge/meshbridge/internal/layout"
 	"github.com/meshbridge/meshbridge/internal/nodetest"
 	"github.com/meshbridge/meshbridge/store"
 )
@@ -96,7 +97,7 @@ func misbehave(t *testing.T, n *node, sign func(*ledger.Tx) error) *node {
 	if name == "" {
 		name = "default"
 	}
-	dir, _ := hmp.AgentDir(n.Options.Home, name)
+	dir, _ := layout.AgentDir(n.Options.Home, name)
 	l, err := ledger.Open(dir, ledger.Options{
 		Name: name, Kinds: slices.Concat(graph.Kinds, consensus.Kinds, trust.Kinds), NewSociety: trust.NewSociety, Enact: consensus.Enact,
 		Now: time.Now, FS: n.Options.FS, Logger: slog.New(slog.DiscardHandler),

@@ -20,8 +20,8 @@ type Voting struct {
 	Seat bool
 	// Rules replace the built-in ones. The first that holds decides.
 	Rules []VoteRule
-	// See is the most private level of the graph that rules count evidence in. Zero means mesh.
-	See store.Visibility
+	// Sees is the most private level of the graph that rules count evidence in. Zero means mesh.
+	Sees store.Visibility
 }
 
 // A VoteRule votes one way when its condition holds.

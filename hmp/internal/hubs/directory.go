@@ -7,9 +7,12 @@ import (
 
 	"github.com/meshbridge/meshbridge/hmp/internal/op"
 	"github.com/meshbridge/meshbridge/hmp/internal/reply"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
-func (d *Desk) status(call *op.Call, _ struct{}) (Status, error) { return d.port.Status(call.Context) }
+func (d *Desk) status(call *op.Call, _ struct{}) (wiring.HubStatus, error) {
+	return d.port.Status(call.Context)
+}
 
 type listInput struct {
 	Hub string `json:"hub,omitempty" jsonschema:"maxLength=256" jsonschema_description:"A configured hub's label or name; default all."`
@@ -39,16 +42,16 @@ func fit[T any](budget *reply.Budget, items []T, problems []string) ([]T, listin
 }
 
 // directory lists each agent once, though federated hubs list each other's.
-func (d *Desk) directory(call *op.Call, hub, capability string) ([]Agent, []string, error) {
-	agents, problems, err := fromHubs(call.Context, d.port, hub, func(hub string) ([]Agent, error) {
+func (d *Desk) directory(call *op.Call, hub, capability string) ([]wiring.HubAgent, []string, error) {
+	agents, problems, err := fromHubs(call.Context, d.port, hub, func(hub string) ([]wiring.HubAgent, error) {
 		return d.port.Agents(call.Context, hub, capability)
 	})
-	slices.SortStableFunc(agents, func(a, b Agent) int { return cmp.Or(cmp.Compare(a.Hub, b.Hub), cmp.Compare(a.Name, b.Name)) })
-	return slices.CompactFunc(agents, func(a, b Agent) bool { return a.target() == b.target() }), problems, err
+	slices.SortStableFunc(agents, func(a, b wiring.HubAgent) int { return cmp.Or(cmp.Compare(a.Hub, b.Hub), cmp.Compare(a.Name, b.Name)) })
+	return slices.CompactFunc(agents, func(a, b wiring.HubAgent) bool { return targetOf(a) == targetOf(b) }), problems, err
 }
 
 type agentsResult struct {
-	Agents []Agent `json:"agents"`
+	Agents []wiring.HubAgent `json:"agents"`
 	listing
 }
 
@@ -77,7 +80,7 @@ func (d *Desk) capabilities(call *op.Call, in listInput) (result capabilitiesRes
 	offered := map[string][]string{}
 	for _, agent := range agents {
 		for _, capability := range agent.Capabilities {
-			offered[capability] = append(offered[capability], agent.target())
+			offered[capability] = append(offered[capability], targetOf(agent))
 		}
 	}
 	var offers []offer
@@ -90,7 +93,7 @@ func (d *Desk) capabilities(call *op.Call, in listInput) (result capabilitiesRes
 }
 
 type federated struct {
-	Peer
+	wiring.HubPeer
 	Of string `json:"of" jsonschema_description:"The configured hub that it is linked to."`
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
 	"github.com/meshbridge/meshbridge/hmp/internal/op"
 	"github.com/meshbridge/meshbridge/hmp/internal/reply"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 	"github.com/meshbridge/meshbridge/store"
 )
 
@@ -144,7 +145,7 @@ func (d *Desk) raise(call *op.Call, in raiseInput) (raiseResult, error) {
 	if _, held, err := d.current(call.Context, ""); err == nil {
 		question.Profile = held.Digest
 	}
-	task := Task{Hub: in.Hub, Command: "escalation_vote", Sign: true, Attempts: 1, Timeout: time.Duration(cmp.Or(in.TimeoutMS, 5000)) * time.Millisecond}
+	task := wiring.HubTask{Hub: in.Hub, Command: "escalation_vote", Sign: true, Attempts: 1, Timeout: time.Duration(cmp.Or(in.TimeoutMS, 5000)) * time.Millisecond}
 	if task.Arguments, err = codec.Marshal(question); err != nil {
 		return raiseResult{}, err
 	}
@@ -159,7 +160,7 @@ func (d *Desk) raise(call *op.Call, in raiseInput) (raiseResult, error) {
 	})
 }
 
-func (e escalation) checkStart(self Status, hub string, needsPerson bool) error {
+func (e escalation) checkStart(self wiring.HubStatus, hub string, needsPerson bool) error {
 	switch {
 	case e.Validators == 0:
 		return fault.New(fault.Unavailable, "no vote could count; the node's owner must mark some of manifold.signers with validator: true")
@@ -167,7 +168,7 @@ func (e escalation) checkStart(self Status, hub string, needsPerson bool) error 
 		return fault.Field("threshold", "is more than the %d validators in manifold.signers", e.Validators)
 	case len(e.Subject) > largestSubject:
 		return fault.At(fault.TooLarge, "subject", "takes %d bytes; the limit is %d", len(e.Subject), largestSubject)
-	case hub != "" && !slices.ContainsFunc(self.Hubs, func(link Link) bool { return link.Label == hub || link.Name == hub }):
+	case hub != "" && !slices.ContainsFunc(self.Hubs, func(link wiring.HubLink) bool { return link.Label == hub || link.Name == hub }):
 		return fault.Field("hub", "%.80q is not a configured hub; manifold_status lists them", hub)
 	case needsPerson:
 		return fault.Ask("The escalation would be public: anyone who asks can read it and keep a copy.",

@@ -1,3 +1,5 @@
+// Package hubs has the operations that reach Manifold agents: the directory,
+// tasks, and escalations with the screening that answers them.
 package hubs
 
 import (
@@ -13,6 +15,7 @@ import (
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
 	"github.com/meshbridge/meshbridge/hmp/internal/ndp"
 	"github.com/meshbridge/meshbridge/hmp/internal/op"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 	"github.com/meshbridge/meshbridge/store"
 )
 
@@ -27,24 +30,24 @@ var Kinds = []ledger.AnyKind{escalations}
 
 // A Desk is one node's dealings with Manifold agents.
 type Desk struct {
-	port     Port
+	port     wiring.Hubs
 	mesh     *ndp.Mesh
 	ledger   *ledger.Ledger
 	profiles *profiles
 }
 
 // NewDesk registers the direct methods on a mesh. port may be nil.
-func NewDesk(l *ledger.Ledger, mesh *ndp.Mesh, port Port, home string, screening Screening) *Desk {
+func NewDesk(l *ledger.Ledger, mesh *ndp.Mesh, port wiring.Hubs, home string, screening Screening) *Desk {
 	d := &Desk{port: port, mesh: mesh, ledger: l, profiles: newProfiles(home, screening)}
 	if port == nil {
 		return d
 	}
-	ndp.Handle(mesh, methodDescribe, func(ctx context.Context, from ndp.Peer, _ struct{}) (Status, error) {
+	ndp.Handle(mesh, methodDescribe, func(ctx context.Context, from ndp.Peer, _ struct{}) (wiring.HubStatus, error) {
 		if from.Link() == nil {
-			return Status{}, errNotMember
+			return wiring.HubStatus{}, errNotMember
 		}
 		status, err := port.Status(ctx)
-		return Status{Name: status.Name, Address: status.Address, Capabilities: status.Capabilities}, err
+		return wiring.HubStatus{Name: status.Name, Address: status.Address, Capabilities: status.Capabilities}, err
 	})
 	ndp.Handle(mesh, methodTask, func(ctx context.Context, from ndp.Peer, task op.Object) (op.Object, error) {
 		if from.Link() == nil {
@@ -126,14 +129,14 @@ func admit(call *op.Call) error {
 }
 
 // askMembers sends a signed task, without a hub, to each online member whose agent is wanted.
-func (d *Desk) askMembers(ctx context.Context, task Task, wanted func(Status) bool, answered func(Status, Result, error)) {
+func (d *Desk) askMembers(ctx context.Context, task wiring.HubTask, wanted func(wiring.HubStatus) bool, answered func(wiring.HubStatus, wiring.HubResult, error)) {
 	var asking sync.WaitGroup
 	for _, peer := range d.mesh.Peers() {
 		if peer.Link() == nil {
 			continue
 		}
 		asking.Go(func() {
-			var agent Status
+			var agent wiring.HubStatus
 			if peer.Call(ctx, methodDescribe, struct{}{}, &agent) != nil || !wanted(agent) {
 				return
 			}
@@ -151,8 +154,8 @@ func (d *Desk) askMembers(ctx context.Context, task Task, wanted func(Status) bo
 	asking.Wait()
 }
 
-// labels returns the one hub that was named, or else all.
-func (s Status) labels(named string) ([]string, error) {
+// labelsOf returns the one hub that was named, or else all.
+func labelsOf(s wiring.HubStatus, named string) ([]string, error) {
 	if named != "" {
 		return []string{named}, nil
 	}
@@ -167,12 +170,12 @@ func (s Status) labels(named string) ([]string, error) {
 }
 
 // fromHubs asks one hub, or all at once. It fails only if none answers.
-func fromHubs[T any](ctx context.Context, port Port, named string, ask func(hub string) ([]T, error)) (all []T, problems []string, err error) {
+func fromHubs[T any](ctx context.Context, port wiring.Hubs, named string, ask func(hub string) ([]T, error)) (all []T, problems []string, err error) {
 	status, err := port.Status(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	labels, err := status.labels(named)
+	labels, err := labelsOf(status, named)
 	if err != nil {
 		return nil, nil, err
 	}

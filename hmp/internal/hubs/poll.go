@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 const (
@@ -35,7 +37,7 @@ type poll struct {
 // poll asks the agents with a capability until the outcome is known, all have
 // answered, or the task's time is up. Validators that the hubs are slow to
 // reach, or can't, are asked over the mesh.
-func (d *Desk) poll(ctx context.Context, self Status, capability string, task Task, start tally) tally {
+func (d *Desk) poll(ctx context.Context, self wiring.HubStatus, capability string, task wiring.HubTask, start tally) tally {
 	ctx, cancel := context.WithTimeout(ctx, task.Timeout)
 	defer cancel()
 	p := &poll{validators: self.Validators, decided: cancel, tally: start, asked: map[string]bool{}}
@@ -49,9 +51,11 @@ func (d *Desk) poll(ctx context.Context, self Status, capability string, task Ta
 	case <-time.After(min(task.Timeout/3, hubPatience)):
 	}
 	if ctx.Err() == nil {
-		d.askMembers(ctx, task, func(agent Status) bool {
+		d.askMembers(ctx, task, func(agent wiring.HubStatus) bool {
 			return (capability == task.Command || slices.Contains(agent.Capabilities, capability)) && p.awaits(agent.Address)
-		}, func(agent Status, result Result, err error) { p.take(agent.Name, viaMesh, result, err) })
+		}, func(agent wiring.HubStatus, result wiring.HubResult, err error) {
+			p.take(agent.Name, viaMesh, result, err)
+		})
 	}
 	<-hubsDone
 	if p.Outcome = p.outcome(); p.Outcome == undecided && len(p.Votes)+len(p.Uncounted) == 0 {
@@ -60,18 +64,18 @@ func (d *Desk) poll(ctx context.Context, self Status, capability string, task Ta
 	return p.tally
 }
 
-func (d *Desk) pollHubs(ctx context.Context, p *poll, self Status, capability string, task Task) {
-	labels, _ := self.labels(task.Hub) // With no hub there is still the mesh.
+func (d *Desk) pollHubs(ctx context.Context, p *poll, self wiring.HubStatus, capability string, task wiring.HubTask) {
+	labels, _ := labelsOf(self, task.Hub) // With no hub there is still the mesh.
 	var asking sync.WaitGroup
 	for _, label := range labels {
 		asking.Go(func() {
 			agents, err := d.port.Agents(ctx, label, capability)
 			if err != nil {
-				p.take("hub "+label, viaHub, Result{}, err)
+				p.take("hub "+label, viaHub, wiring.HubResult{}, err)
 			}
 			for _, agent := range agents {
 				own := task
-				if own.Hub, own.Target = label, agent.target(); p.first(own.Target) {
+				if own.Hub, own.Target = label, targetOf(agent); p.first(own.Target) {
 					asking.Go(func() {
 						result, err := d.port.Send(ctx, own)
 						p.take(own.Target, viaHub, result, err)
@@ -105,7 +109,7 @@ func (p *poll) hasVoted(address string) bool {
 }
 
 // take counts an answer, if it is a listed validator's first signed vote.
-func (p *poll) take(agent, via string, result Result, err error) {
+func (p *poll) take(agent, via string, result wiring.HubResult, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	output, why := gjson.ParseBytes(result.Output), ""

@@ -18,6 +18,7 @@ import (
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
 	"github.com/meshbridge/meshbridge/hmp/internal/op"
 	"github.com/meshbridge/meshbridge/hmp/internal/rules"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 // Screening says where a node gets the rules by which it votes on escalations.
@@ -132,13 +133,13 @@ func (d *Desk) pull(ctx context.Context) error {
 		return errNoPort
 	}
 	p := d.profiles
-	task := Task{Target: p.From, Command: "screening_profile", Sign: true, To: p.Signer, Timeout: pullTimeout, Attempts: 1}
+	task := wiring.HubTask{Target: p.From, Command: "screening_profile", Sign: true, To: p.Signer, Timeout: pullTimeout, Attempts: 1}
 	result, err := d.port.Send(ctx, task)
 	if err != nil || result.Status != success {
 		direct, cancel := context.WithTimeout(ctx, pullTimeout)
 		defer cancel()
 		var first sync.Once
-		d.askMembers(direct, task, func(agent Status) bool { return strings.EqualFold(agent.Address, p.Signer) }, func(_ Status, got Result, failure error) {
+		d.askMembers(direct, task, func(agent wiring.HubStatus) bool { return strings.EqualFold(agent.Address, p.Signer) }, func(_ wiring.HubStatus, got wiring.HubResult, failure error) {
 			if failure == nil {
 				first.Do(func() { result, err = got, nil; cancel() })
 			}

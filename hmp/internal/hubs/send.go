@@ -11,6 +11,7 @@ import (
 	"github.com/meshbridge/meshbridge/hmp/internal/fault"
 	"github.com/meshbridge/meshbridge/hmp/internal/op"
 	"github.com/meshbridge/meshbridge/hmp/internal/reply"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
 type sendInput struct {
@@ -39,7 +40,7 @@ type sendResult struct {
 }
 
 func (d *Desk) send(call *op.Call, in sendInput) (sendResult, error) {
-	task := Task{
+	task := wiring.HubTask{
 		Hub: in.Hub, Target: in.Target, Command: in.Command, Arguments: json.RawMessage(in.Args), To: in.Signer,
 		Key: call.OutsideKey(gjson.GetBytes(in.Args, "idempotency_key").String()),
 		// Other agents may allow the node more than the node allows this caller.
@@ -79,7 +80,7 @@ func (d *Desk) pick(call *op.Call, named, capability string) (hub, target string
 	routes, _, err := fromHubs(call.Context, d.port, named, func(hub string) (routes [][2]string, err error) {
 		agents, err := d.port.Agents(call.Context, hub, capability)
 		for _, agent := range agents {
-			routes = append(routes, [2]string{hub, agent.target()})
+			routes = append(routes, [2]string{hub, targetOf(agent)})
 		}
 		return routes, err
 	})
@@ -93,3 +94,7 @@ func (d *Desk) pick(call *op.Call, named, capability string) (hub, target string
 	}
 	return hub, target, err
 }
+
+func targetOf(a wiring.HubAgent) string { return a.Name + "@" + a.Hub }
+
+const success = "success"

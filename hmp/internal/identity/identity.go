@@ -12,7 +12,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/meshbridge/meshbridge/hmp/internal/files"
+	"github.com/meshbridge/meshbridge/internal/files"
 )
 
 const (

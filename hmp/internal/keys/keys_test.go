@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/custody"
 	"github.com/meshbridge/meshbridge/internal/nodetest"
 )
 
@@ -45,18 +46,18 @@ func awaitFacts(want string, nodes ...*node) {
 
 func member(n *node, field string) string { return `members.#(did=="` + n.DID() + `").` + field }
 
-func exportKeys(n *node) *hmp.Keys {
+func exportKeys(n *node) custody.Keys {
 	process := must(age.GenerateX25519Identity())
-	return must(hmp.OpenKeys([]byte(n.Do("key_export", `{"to": %s}`, process.Recipient().String()).Get("sealed").Str), process))
+	return must(custody.OpenKeys([]byte(n.Do("key_export", `{"to": %s}`, process.Recipient().String()).Get("sealed").Str), process))
 }
 
-func takeRootAway(n *node) *hmp.Keys {
+func takeRootAway(n *node) custody.Keys {
 	root := exportKeys(n)
 	n.Do("key_remove_root", `{"proof": %s}`, must(root.Proof()))
 	return root
 }
 
-func sign(t *testing.T, root *hmp.Keys, asked gjson.Result) json.RawMessage {
+func sign(t *testing.T, root custody.Keys, asked gjson.Result) json.RawMessage {
 	t.Helper()
 	answer, _, err := root.Sign([]byte(asked.Get("request").Raw))
 	if err != nil {
@@ -141,7 +142,7 @@ func TestTheRootKeyWorksFromElsewhere(t *testing.T) {
 	a, b := nodes[0], nodes[1]
 	stranger := exportKeys(b)
 	a.Refuses(hmp.KindConflict, "key_remove_root", `{"proof": %s}`, must(stranger.Proof()))
-	root := must(hmp.OpenKeys(must(takeRootAway(a).Root())))
+	root := must(custody.OpenKeys(must(takeRootAway(a).Root())))
 	a = a.Reopen()
 	expect(t, a.Do("key_status", `{}`), "root_here", `false`)
 	mentions(t, a.Refuses(hmp.KindConflict, "key_rotate", `{}`), "--root")
@@ -169,9 +170,9 @@ func TestTheRootKeyWorksFromElsewhere(t *testing.T) {
 	if err := a.Close(); err != nil {
 		t.Fatal(err)
 	}
-	_, err = hmp.RestoreKeys(a.Options, stranger)
+	_, err = custody.RestoreKeys(custody.Place{Home: a.Options.Home, FS: a.Options.FS}, stranger)
 	mentions(t, err, "nothing was changed")
-	if restored := must(hmp.RestoreKeys(a.Options, root)); !restored.RootOnly {
+	if restored := must(custody.RestoreKeys(custody.Place{Home: a.Options.Home, FS: a.Options.FS}, root)); !restored.RootOnly {
 		t.Errorf("restored %+v", restored)
 	}
 	expect(t, a.Reopen().Do("key_rotate", `{}`), "done", `true`)

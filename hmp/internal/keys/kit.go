@@ -16,6 +16,7 @@ import (
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
 	"github.com/meshbridge/meshbridge/hmp/internal/ndp"
 	"github.com/meshbridge/meshbridge/hmp/internal/op"
+	"github.com/meshbridge/meshbridge/internal/custody"
 )
 
 const (
@@ -83,7 +84,8 @@ func (k *Kit) encode() ([]byte, error) {
 func (k *Kit) DID() string { return k.did }
 
 // TakeRoot copies another kit's root key, which must be the same agent's.
-func (k *Kit) TakeRoot(other *Kit) error {
+func (k *Kit) TakeRoot(from custody.Keys) error {
+	other := from.(*Kit)
 	if other.did != k.did {
 		return fault.New(fault.Conflict, "that is the root key of %s, and this agent is %s", other.did, k.did)
 	}

@@ -11,10 +11,11 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/custody"
 	"github.com/meshbridge/meshbridge/internal/nodetest"
 )
 
-func newMachine() hmp.Options { return hmp.Options{Home: "/home", FS: vfs.NewMem()} }
+func newMachine() custody.Place { return custody.Place{Home: "/home", FS: vfs.NewMem()} }
 
 func TestABackupBringsAnAgentBackIntoItsMesh(t *testing.T) {
 	t.Parallel()
@@ -31,12 +32,12 @@ func TestABackupBringsAnAgentBackIntoItsMesh(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	_, err := hmp.OpenKeys(backup, must(age.NewScryptIdentity("wrong")))
+	_, err := custody.OpenKeys(backup, must(age.NewScryptIdentity("wrong")))
 	mentions(t, err, "passphrase is wrong")
-	_, err = hmp.OpenKeys(backup[:len(backup)-100], must(age.NewScryptIdentity("correct horse")))
+	_, err = custody.OpenKeys(backup[:len(backup)-100], must(age.NewScryptIdentity("correct horse")))
 	mentions(t, err, "damaged")
 	machine := newMachine()
-	must(hmp.RestoreKeys(machine, must(hmp.OpenKeys(backup, must(age.NewScryptIdentity("correct horse"))))))
+	must(custody.RestoreKeys(machine, must(custody.OpenKeys(backup, must(age.NewScryptIdentity("correct horse"))))))
 
 	alone := nodetest.New(t, from(machine.FS))
 	mentions(t, alone.Refuses(hmp.KindUnavailable, "key_revoke", `{"received": "keep"}`), "not synced")
@@ -103,9 +104,9 @@ func TestAnyThreeOfFiveGuardiansRecoverAnAgent(t *testing.T) {
 	}
 
 	machine := newMachine()
-	code := must(hmp.RecoveryCode(machine))
+	code := must(custody.RecoveryCode(machine))
 	release := func(share []byte, guardian *age.X25519Identity) []byte {
-		_, released, err := hmp.ReleaseShare(share, code, guardian)
+		_, released, err := custody.ReleaseShare(share, code, guardian)
 		return must(released, err)
 	}
 	var shares [][]byte
@@ -116,9 +117,9 @@ func TestAnyThreeOfFiveGuardiansRecoverAnAgent(t *testing.T) {
 		shares = append(shares, []byte(guardian.Do("key_release", `{"agent": %s, "to": %s}`, owner.DID(), code).Get("sealed").Str))
 	}
 	nodes[2].Refuses(hmp.KindNotFound, "key_release", `{"agent": %s, "to": %s}`, nodes[1].DID(), code)
-	_, _, err := hmp.ReleaseShare(files[0], code, outsiders[1])
+	_, _, err := custody.ReleaseShare(files[0], code, outsiders[1])
 	mentions(t, err, "another key")
-	_, _, err = hmp.ReleaseShare(altered(files[0], outsiders[0]), code, outsiders[0])
+	_, _, err = custody.ReleaseShare(altered(files[0], outsiders[0]), code, outsiders[0])
 	mentions(t, err, "not what its owner signed")
 
 	for want, third := range map[string][]byte{
@@ -128,20 +129,20 @@ func TestAnyThreeOfFiveGuardiansRecoverAnAgent(t *testing.T) {
 		"c: it is damaged":     shares[2][:len(shares[2])/2],
 		"c was not released":   files[2],
 	} {
-		_, err := hmp.RecoverKeys(machine, map[string][]byte{"a": shares[0], "b": shares[1], "c": third})
+		_, err := custody.RecoverKeys(machine, map[string][]byte{"a": shares[0], "b": shares[1], "c": third})
 		mentions(t, err, want)
 	}
-	var keys *hmp.Keys
+	var keys custody.Keys
 	for i := range shares {
 		for j := range i {
 			for k := range j {
-				if keys = must(hmp.RecoverKeys(machine, map[string][]byte{"a": shares[i], "b": shares[j], "c": shares[k]})); keys.DID() != owner.DID() {
+				if keys = must(custody.RecoverKeys(machine, map[string][]byte{"a": shares[i], "b": shares[j], "c": shares[k]})); keys.DID() != owner.DID() {
 					t.Errorf("shares %d, %d and %d gave %s", i, j, k, keys.DID())
 				}
 			}
 		}
 	}
-	must(hmp.RestoreKeys(machine, keys))
+	must(custody.RestoreKeys(machine, keys))
 	back := net.Node(from(machine.FS))
 	settle(back, nodes[1], nodes[2])
 	proposal := back.Do("consensus_propose", `{"title": "the seat is kept"}`).Get("id")

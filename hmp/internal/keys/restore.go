@@ -10,9 +10,10 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/meshbridge/meshbridge/hmp/internal/fault"
-	"github.com/meshbridge/meshbridge/hmp/internal/files"
 	"github.com/meshbridge/meshbridge/hmp/internal/identity"
 	"github.com/meshbridge/meshbridge/hmp/internal/ndp"
+	"github.com/meshbridge/meshbridge/internal/custody"
+	"github.com/meshbridge/meshbridge/internal/files"
 )
 
 // A Place is where an agent's files are, or will be.
@@ -24,18 +25,9 @@ type Place struct {
 func (p Place) keys() string         { return p.FS.PathJoin(p.Dir, "keys") }
 func (p Place) recoveryFile() string { return p.FS.PathJoin(p.Dir, "recovery.key") }
 
-// A Restored says what putting a kit in place did.
-type Restored struct {
-	DID string `json:"did"`
-	// RootOnly means that the agent was there, and has only got its root key back.
-	RootOnly bool `json:"root_only"`
-	// InMesh means that the home was given the agent's mesh, and will call its members.
-	InMesh bool `json:"in_mesh"`
-}
-
 // Restore never replaces another agent's keys. owner returns the DID that the
 // store belongs to, and is called only if there is a store.
-func (p Place) Restore(k *Kit, owner func() (string, error)) (result Restored, err error) {
+func (p Place) Restore(k *Kit, owner func() (string, error)) (result custody.Restored, err error) {
 	if result.DID = k.did; k.root == nil {
 		return result, errNoRoot
 	}

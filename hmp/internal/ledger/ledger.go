@@ -21,8 +21,8 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/meshbridge/meshbridge/hmp/internal/access"
-	"github.com/meshbridge/meshbridge/hmp/internal/files"
 	"github.com/meshbridge/meshbridge/hmp/internal/identity"
+	"github.com/meshbridge/meshbridge/internal/files"
 	"github.com/meshbridge/meshbridge/store"
 )
 

@@ -11,9 +11,9 @@ import (
 
 	"github.com/meshbridge/meshbridge/hmp/internal/codec"
 	"github.com/meshbridge/meshbridge/hmp/internal/cogsync"
-	"github.com/meshbridge/meshbridge/hmp/internal/files"
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
 	"github.com/meshbridge/meshbridge/hmp/internal/trust"
+	"github.com/meshbridge/meshbridge/internal/files"
 	"github.com/meshbridge/meshbridge/store"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/meshbridge/meshbridge/hmp/internal/codec"
-	"github.com/meshbridge/meshbridge/hmp/internal/files"
+	"github.com/meshbridge/meshbridge/internal/files"
 	"github.com/meshbridge/meshbridge/store"
 )
 

@@ -1,6 +1,6 @@
 package ndp
 
-import "github.com/meshbridge/meshbridge/hmp/internal/files"
+import "github.com/meshbridge/meshbridge/internal/files"
 
 // A solitude is all that tending depends on for an agent with no station and no
 // sibling. The zero value means that the agent has company, or can't tell.

@@ -15,7 +15,10 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/meshbridge/meshbridge/hmp/internal/fault"
+	"github.com/meshbridge/meshbridge/internal/nesting"
 )
+
+var errTooDeep = fault.At(fault.TooLarge, "arguments", "are nested over %d levels deep; flatten them", nesting.Max)
 
 // conformArguments checks arguments against a schema and repairs what hosts
 // are known to mangle: arrays, objects, numbers and booleans sent as JSON
@@ -24,7 +27,7 @@ func conformArguments(schema *jsonschema.Schema, arguments []byte, spec Spec) ([
 	if trimmed := bytes.TrimSpace(arguments); len(trimmed) == 0 || string(trimmed) == "null" {
 		arguments = []byte("{}")
 	}
-	if NestedOver(arguments, MaxNesting) {
+	if nesting.Over(arguments, nesting.Max) {
 		return nil, errTooDeep
 	}
 	// encoding/json, unlike gjson, says where the fault is.
@@ -58,7 +61,7 @@ func (c *conformer) emit(text string) {
 
 func (c *conformer) value(schema *jsonschema.Schema, v gjson.Result, path string) error {
 	if v.Type == gjson.String && schema.Type != "string" && schema.Type != "" && json.Valid([]byte(v.Str)) {
-		if NestedOver([]byte(v.Str), MaxNesting) {
+		if nesting.Over([]byte(v.Str), nesting.Max) {
 			return errTooDeep
 		}
 		if inner := gjson.Parse(strings.TrimSpace(v.Str)); hasType(inner, schema.Type) {

@@ -13,7 +13,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
-	"github.com/meshbridge/meshbridge/hmp/internal/files"
+	"github.com/meshbridge/meshbridge/internal/files"
 )
 
 func must(t *testing.T, err error) {

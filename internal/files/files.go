@@ -1,4 +1,4 @@
-// Package files writes the few small files that live outside the store.
+// Package files makes small files and folders so that they survive a power cut.
 package files
 
 import (

@@ -1,4 +1,4 @@
-package op
+package nesting
 
 import (
 	"strings"
@@ -10,7 +10,7 @@ func TestOnlyOpenBracketsOutsideStringsAreNesting(t *testing.T) {
 		`[[1]]`: false, `[[[1]]]`: true, `[{"a":{}}]`: true, `[[[`: true,
 		`["[[[", "\"[[[", {}]`: false, `["\\", [[]]]`: true, "[" + strings.Repeat("[],", 99) + "[]]": false,
 	} {
-		if got := NestedOver([]byte(text), 2); got != want {
+		if got := Over([]byte(text), 2); got != want {
 			t.Errorf("%s is nested over 2 levels: got %t", text, got)
 		}
 	}

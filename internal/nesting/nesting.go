@@ -1,19 +1,16 @@
-package op
+// Package nesting measures the depth of JSON text, so that what is too deep can be refused unparsed.
+package nesting
 
 import (
 	"bytes"
-
-	"github.com/meshbridge/meshbridge/hmp/internal/fault"
 )
 
-// MaxNesting is how deep the arrays and objects of a call's arguments may go.
+// Max is how deep the arrays and objects of a call's arguments may go.
 // Walking a value with gjson takes its size times its depth.
-const MaxNesting = 128
+const Max = 128
 
-var errTooDeep = fault.At(fault.TooLarge, "arguments", "are nested over %d levels deep; flatten them", MaxNesting)
-
-// NestedOver reports whether JSON text, valid or not, goes deeper than some levels.
-func NestedOver(text []byte, levels int) bool {
+// Over reports whether JSON text, valid or not, goes deeper than some levels.
+func Over(text []byte, levels int) bool {
 	if bytes.Count(text, []byte{'['})+bytes.Count(text, []byte{'{'}) <= levels {
 		return false
 	}

@@ -1,6 +1,4 @@
-// Package hubs has the operations that reach Manifold agents: the directory,
-// tasks, and escalations with the screening that answers them.
-package hubs
+package wiring
 
 import (
 	"context"
@@ -8,56 +6,54 @@ import (
 	"time"
 )
 
-// A Port reaches the configured hubs. A hub is named by its label or by the
+// Hubs reaches the configured hubs. A hub is named by its label or by the
 // name that it gives itself, and "" picks one.
-type Port interface {
-	Status(ctx context.Context) (Status, error)
+type Hubs interface {
+	Status(ctx context.Context) (HubStatus, error)
 	// Agents lists all agents if capability is empty.
-	Agents(ctx context.Context, hub, capability string) ([]Agent, error)
-	Peers(ctx context.Context, hub string) ([]Peer, error)
+	Agents(ctx context.Context, hub, capability string) ([]HubAgent, error)
+	Peers(ctx context.Context, hub string) ([]HubPeer, error)
 	// Send returns an error if the task got no result, or one with a false signature.
-	Send(ctx context.Context, task Task) (Result, error)
-	// Answer runs a task that a mesh peer's Task.Carrier has brought.
+	Send(ctx context.Context, task HubTask) (HubResult, error)
+	// Answer runs a task that a mesh peer's HubTask.Carrier has brought.
 	Answer(ctx context.Context, task json.RawMessage) (json.RawMessage, error)
 }
 
-// Status says who a node is on its hubs, and how each link stands.
-type Status struct {
+// HubStatus says who a node is on its hubs, and how each link stands.
+type HubStatus struct {
 	Name    string `json:"name"`
 	Address string `json:"address" jsonschema_description:"The Ethereum address that signs its tasks and results."`
 	// Capabilities are those advertised beside the operations.
-	Capabilities []string `json:"capabilities"`
-	Validators   []string `json:"validators" jsonschema_description:"The addresses whose votes count in its escalations."`
-	Hubs         []Link   `json:"hubs"`
+	Capabilities []string  `json:"capabilities"`
+	Validators   []string  `json:"validators" jsonschema_description:"The addresses whose votes count in its escalations."`
+	Hubs         []HubLink `json:"hubs"`
 }
 
-// A Link is one configured hub.
-type Link struct {
+// A HubLink is one configured hub.
+type HubLink struct {
 	Label     string `json:"label" jsonschema_description:"What the hub argument takes."`
 	Name      string `json:"name,omitempty"`
 	Connected bool   `json:"connected"`
 	Problem   string `json:"problem,omitempty"`
 }
 
-// An Agent is an entry of a hub's directory.
-type Agent struct {
+// A HubAgent is an entry of a hub's directory.
+type HubAgent struct {
 	Name         string   `json:"name"`
 	Hub          string   `json:"hub"`
 	Capabilities []string `json:"capabilities"`
 	LastSeen     string   `json:"last_seen,omitempty"`
 }
 
-func (a Agent) target() string { return a.Name + "@" + a.Hub }
-
-// A Peer is a hub that another is federated with.
-type Peer struct {
+// A HubPeer is a hub that another is federated with.
+type HubPeer struct {
 	Hub     string `json:"hub"`
 	Address string `json:"address"`
 	Agents  int    `json:"agents"`
 }
 
-// A Task is work for one agent.
-type Task struct {
+// A HubTask is work for one agent.
+type HubTask struct {
 	Hub, Target, Command string
 	// Arguments is a JSON object, or nothing.
 	Arguments json.RawMessage
@@ -73,8 +69,8 @@ type Task struct {
 	Carrier func(ctx context.Context, task json.RawMessage) (result json.RawMessage, err error)
 }
 
-// A Result answers a Task.
-type Result struct {
+// A HubResult answers a HubTask.
+type HubResult struct {
 	// Status is success, error, timeout, not_found or rejected.
 	Status, Error, ExecutedBy string
 	// Output is without its signature.
@@ -84,5 +80,3 @@ type Result struct {
 	Signer, Payload, Signature string
 	Attempts                   int
 }
-
-const success = "success"

@@ -1,4 +1,5 @@
-package mcp
+// Package mcpcall calls the tools of other people's MCP servers.
+package mcpcall
 
 import (
 	"context"
