@@ -42,7 +42,7 @@ func importBenchmark(flags *flag.FlagSet) func(*workspace) error {
 		}
 		signing = max(signing, signingRate())
 		rate := float64(records) / took.Seconds()
-		commandPeak, daemonPeak := max(command.peak, command.current), max(daemon.peak, daemon.current)
+		commandPeak, daemonPeak := command.largest(), daemon.largest()
 		fmt.Printf("imported  %d entities as %d signed records in %.1f s: %.0f records/s\n", *entities, records, took.Seconds(), rate)
 		fmt.Printf("signing   %.0f signatures/s on one core\n", signing)
 		fmt.Printf("ratio     %.2f (target: %.2f or more)\n", rate/signing, importRateTarget)
@@ -69,7 +69,7 @@ func writeImportFile(path string, entities int) (records int, err error) {
 		from, to := notes[i*entitiesPerRelation], notes[maker.random.IntN(entities)]
 		err = json.NewEncoder(out).Encode(map[string]string{"type": "relation", "from": from.name, "to": to.name, "relationType": "depends on"})
 	}
-	return entities*(1+factsPerNote) + relations, errors.Join(err, out.Flush(), file.Close())
+	return entities*recordsPerNote + relations, errors.Join(err, out.Flush(), file.Close())
 }
 
 func signingRate() float64 {

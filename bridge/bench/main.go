@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 )
 
 // A benchmark is a subcommand.
@@ -20,7 +21,9 @@ type benchmark struct {
 }
 
 var benchmarks = []benchmark{
-	{"peers", "search and write times beside the reference memory server's", peersBenchmark},
+	{"peers", "search, write and start times and memory, beside two other memory servers", peersBenchmark},
+	{"writers", "the rate at which 16 hosts write at once", writersBenchmark},
+	{"scale", "how times and memory grow from 100,000 to 1,000,000 records", scaleBenchmark},
 	{"import", "the rate and memory of importing 100,000 entities", importBenchmark},
 	{"mesh", "the delay, rate, memory and traffic of sync between daemons", meshBenchmark},
 	{"consensus", "the time from a proposal to its certificate on every node", consensusBenchmark},
@@ -34,7 +37,25 @@ var benchmarks = []benchmark{
 	{"recall", "how much of the evidence for a question iqp_query finds", recallBenchmark},
 }
 
+// allBenchmark runs the others as they come, and carries on past one that fails.
+func allBenchmark(flags *flag.FlagSet) func(*workspace) error {
+	skipped := flags.String("skip", "writers,soak", "leave out these `benchmarks`, with commas; peers takes in the first")
+	return func(w *workspace) (failures error) {
+		for _, b := range benchmarks {
+			if b.name == "all" || slices.Contains(strings.Split(*skipped, ","), b.name) {
+				continue
+			}
+			fmt.Printf("\n== %s: %s\n", b.name, b.summary)
+			if err := b.run([]string{"-binary", w.binary}); err != nil {
+				failures = errors.Join(failures, fmt.Errorf("%s: %w", b.name, err))
+			}
+		}
+		return failures
+	}
+}
+
 func main() {
+	benchmarks = append(benchmarks, benchmark{"all", "all of these in turn", allBenchmark})
 	at := slices.IndexFunc(benchmarks, func(b benchmark) bool { return len(os.Args) > 1 && b.name == os.Args[1] })
 	if at < 0 {
 		fmt.Fprintln(os.Stderr, "usage: go run ./bridge/bench BENCHMARK [flags]")

@@ -31,7 +31,7 @@ func startMCP(command *exec.Cmd) (*mcpClient, error) {
 	if err := errors.Join(inErr, outErr, command.Start()); err != nil {
 		return nil, err
 	}
-	c.in, c.out = in, bufio.NewReaderSize(out, 1<<20)
+	c.in, c.out = in, bufio.NewReaderSize(out, 1<<16)
 	_, _, err := c.request("initialize", json.RawMessage(`{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}`))
 	if err == nil {
 		_, err = fmt.Fprintln(in, `{"jsonrpc":"2.0","method":"notifications/initialized"}`)
@@ -42,23 +42,25 @@ func startMCP(command *exec.Cmd) (*mcpClient, error) {
 	return c, nil
 }
 
-// call returns a tool's structured result, and the time from sending the
+// call returns a tool's JSON result, and the time from sending the
 // request to holding the whole reply. The arguments are encoded as JSON.
 func (c *mcpClient) call(tool string, arguments any) (result gjson.Result, took time.Duration, err error) {
 	result, took, err = c.request("tools/call", map[string]any{"name": tool, "arguments": arguments})
 	if err == nil && result.Get("isError").Bool() {
 		err = fmt.Errorf("%s: %s", tool, result.Get("content.0.text"))
 	}
-	return result.Get("structuredContent"), took, err
+	if structured := result.Get("structuredContent"); structured.Exists() {
+		return structured, took, err
+	}
+	return gjson.Parse(result.Get("content.0.text").Str), took, err
 }
 
 func (c *mcpClient) request(method string, params any) (result gjson.Result, took time.Duration, err error) {
 	c.lastID++
-	message, err := json.Marshal(map[string]any{"jsonrpc": "2.0", "id": c.lastID, "method": method, "params": params})
+	message, err := encodeRequest(c.lastID, method, params)
 	if err != nil {
 		return result, 0, err
 	}
-	message = append(message, '\n')
 	sent := time.Now()
 	if _, err := c.in.Write(message); err != nil {
 		return result, 0, err
@@ -76,6 +78,19 @@ func (c *mcpClient) request(method string, params any) (result gjson.Result, too
 			return gjson.Get(line, "result"), took, nil
 		}
 	}
+}
+
+func encodeRequest(id int64, method string, params any) ([]byte, error) {
+	message, err := json.Marshal(map[string]any{"jsonrpc": "2.0", "id": id, "method": method, "params": params})
+	return append(message, '\n'), err
+}
+
+// exchange sends an encoded request, and returns the next line, which is good until the next call.
+func (c *mcpClient) exchange(message []byte) ([]byte, error) {
+	if _, err := c.in.Write(message); err != nil {
+		return nil, err
+	}
+	return c.out.ReadSlice('\n')
 }
 
 func (c *mcpClient) pid() int { return c.command.Process.Pid }

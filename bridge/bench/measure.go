@@ -43,6 +43,8 @@ func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
 // memory is a process's resident set, in bytes. Only Linux reports the peak.
 type memory struct{ current, peak int64 }
 
+func (m memory) largest() int64 { return max(m.current, m.peak) }
+
 func megabytes(bytes int64) float64 { return float64(bytes) / 1e6 }
 
 func (m memory) String() string {

@@ -16,7 +16,7 @@ const (
 	differences = 10
 
 	liveTarget       = 20 * time.Millisecond
-	syncRateTarget   = 0.5
+	syncRateTarget   = 0.7
 	syncMemoryTarget = 400 // MB
 	mendingTarget    = 100 // KB
 )
@@ -37,9 +37,9 @@ func meshBenchmark(flags *flag.FlagSet) func(*workspace) error {
 	records := flags.Int("records", 100_000, "how many records the first sync brings")
 	samples := flags.Int("samples", 200, "timed writes")
 	return func(w *workspace) error {
-		concepts := *records / (1 + factsPerNote) / differences
+		concepts := *records / recordsPerNote / differences
 		if min(concepts, *samples) < 1 {
-			return fmt.Errorf("--records must be at least %d, and --samples at least 1", differences*(1+factsPerNote))
+			return fmt.Errorf("--records must be at least %d, and --samples at least 1", differences*recordsPerNote)
 		}
 		r := &meshRun{author: &member{home: w.newHome()}, others: [2]*member{{home: w.newHome()}, {home: w.newHome()}}, notes: newNoteMaker()}
 		err := inTurn(r.meet, func() error { return r.writeApart(concepts) }, r.firstSyncs, r.mend, func() error { return r.writeLive(*samples) })

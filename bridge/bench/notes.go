@@ -67,10 +67,17 @@ func (m *noteMaker) sentence(length int) string {
 
 func (m *noteMaker) question() string { return m.sentence(questionWords) }
 
+// noteNumbered returns a note without its facts. The FTS5 server wants a name of ten characters or more.
+func noteNumbered(number int) note {
+	return note{name: fmt.Sprintf("note-%07d", number), rareWord: "j" + spell(number, 5)} // no other word has a j
+}
+
+func (n note) text() string { return strings.Join(n.facts, "\n") }
+
 // next returns a new note.
 func (m *noteMaker) next() note {
 	m.made++
-	n := note{name: fmt.Sprint("note-", m.made), rareWord: "j" + spell(m.made, 5)} // no other word has a j
+	n := noteNumbered(m.made)
 	for range factsPerNote {
 		n.facts = append(n.facts, m.sentence(wordsPerFact))
 	}
