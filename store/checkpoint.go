@@ -6,8 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
-	"io"
 	"io/fs"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -17,10 +15,11 @@ import (
 
 // The text index lives in memory. Its checkpoint is a file beside Pebble's:
 //
-//	position(8) stamp(32) index crc32(4)
+//	position(8) stamp(32) index
 //
 // Open replays the records after the position. The checkpoint only saves time,
-// so one that is missing, stale or damaged is rebuilt without complaint.
+// so one that is missing, stale or damaged is rebuilt without complaint. The
+// stamp shows damage to the position, and the index has checksums of its own.
 const (
 	checkpointName = "text.checkpoint"
 	checkpointTemp = "text.checkpoint.new"
@@ -61,20 +60,7 @@ func (s *Store) readCheckpoint() error {
 		return err
 	}
 	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	size := info.Size() - crc32.Size
-	sum := crc32.NewIEEE()
-	if _, err := io.Copy(sum, io.NewSectionReader(file, 0, size)); err != nil {
-		return err
-	}
-	var want [crc32.Size]byte
-	if _, err := file.ReadAt(want[:], max(size, 0)); err != nil || binary.BigEndian.Uint32(want[:]) != sum.Sum32() {
-		return errors.New("the checkpoint is damaged")
-	}
-	in := bufio.NewReaderSize(io.NewSectionReader(file, 0, size), 1<<16)
+	in := bufio.NewReader(file)
 	var header checkpointHeader
 	if err := binary.Read(in, binary.BigEndian, &header); err != nil {
 		return err
@@ -102,29 +88,34 @@ func (s *Store) checkpointIfDue() {
 	go func() {
 		s.openMu.RLock()
 		defer s.openMu.RUnlock()
-		s.writeMu.Lock()
-		defer s.writeMu.Unlock()
 		if s.db != nil {
 			s.saveCheckpoint()
 		}
+		s.writeMu.Lock()
+		defer s.writeMu.Unlock()
 		s.checkpointing = false
 	}()
 }
 
-// saveCheckpoint is called with writers shut out.
+// saveCheckpoint needs openMu. It shuts writers out only while it takes its snapshot.
 func (s *Store) saveCheckpoint() {
+	s.writeMu.Lock()
 	// Set even on failure, so that a full disk is not tried again after every write.
 	s.checkpointed = s.head.Load()
 	if s.disk.Failure() != nil {
+		s.writeMu.Unlock()
 		return
 	}
-	if err := s.writeCheckpoint(s.checkpointed); err != nil {
+	position, snapshot := s.checkpointed, s.text.Snapshot()
+	s.writeMu.Unlock()
+	defer snapshot.Release()
+	if err := s.writeCheckpoint(position, snapshot); err != nil {
 		_ = s.options.FS.Remove(s.path(checkpointTemp)) // the room may be needed
 		s.options.Logger.Warn("could not save the text index; the next start will be slower", "error", err)
 	}
 }
 
-func (s *Store) writeCheckpoint(position uint64) error {
+func (s *Store) writeCheckpoint(position uint64, snapshot textindex.Snapshot) error {
 	stamp, err := s.stamp(position)
 	if err != nil {
 		return err
@@ -133,14 +124,10 @@ func (s *Store) writeCheckpoint(position uint64) error {
 	if err != nil {
 		return err
 	}
-	sum := crc32.NewIEEE()
-	// The sum comes first because a vfs.File may change the bytes that it is given.
-	out := bufio.NewWriterSize(io.MultiWriter(sum, file), 1<<16)
+	out := bufio.NewWriterSize(file, 1<<16)
 	headerErr := binary.Write(out, binary.BigEndian, checkpointHeader{position, stamp})
-	_, indexErr := s.text.WriteTo(out)
-	flushErr := out.Flush()
-	_, sumErr := file.Write(sum.Sum(nil))
-	if err := errors.Join(headerErr, indexErr, flushErr, sumErr, file.Close()); err != nil {
+	_, indexErr := snapshot.WriteTo(out)
+	if err := errors.Join(headerErr, indexErr, out.Flush(), file.Close()); err != nil {
 		return err
 	}
 	return s.options.FS.Rename(s.path(checkpointTemp), s.path(checkpointName))

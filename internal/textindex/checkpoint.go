@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
 	"slices"
 	"sync"
@@ -18,7 +17,8 @@ import (
 //	Version, and the numbers of classes, documents and terms
 //	each class:    kind, author, caller, project, visibility
 //	each term:     text, stem
-//	each document: seq and time as differences, class, length, traits, thread, links, same
+//	each document: seq and time as differences, class, length, traits, thread, same
+//	               and links, which take 8 bytes each
 //	each term:     the number of postings, the postings as differences
 //
 // No value is split between chunks. Removed classes and terms are empty.
@@ -28,13 +28,35 @@ var errCorrupt = errors.New("textindex: the checkpoint is damaged")
 
 // WriteTo saves a checkpoint of the documents added before the call.
 func (x *Index) WriteTo(w io.Writer) (int64, error) {
-	x.saving.RLock()
-	defer x.saving.RUnlock()
-	x.mu.RLock()
-	classes, terms := slices.Clone(x.classes[1:]), slices.Clone(x.words.terms[1:])
-	briefs, times, details := x.briefs, x.times, x.details
-	x.mu.RUnlock()
+	snapshot := x.Snapshot()
+	defer snapshot.Release()
+	return snapshot.WriteTo(w)
+}
 
+// A Snapshot is the index at one moment. Add goes on meanwhile, but Remove waits for its Release.
+type Snapshot struct {
+	index   *Index
+	classes []classTotals
+	terms   []term
+	briefs  []brief
+	times   []int64
+	details []detail
+}
+
+// Snapshot returns the index as it is.
+func (x *Index) Snapshot() Snapshot {
+	x.saving.RLock()
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	return Snapshot{x, slices.Clone(x.classes[1:]), slices.Clone(x.words.terms[1:]), x.briefs, x.times, x.details}
+}
+
+// Release ends the snapshot.
+func (s Snapshot) Release() { s.index.saving.RUnlock() }
+
+// WriteTo saves a checkpoint.
+func (s Snapshot) WriteTo(w io.Writer) (int64, error) {
+	classes, terms, briefs, times, details := s.classes, s.terms, s.briefs, s.times, s.details
 	e := encoder{w: w}
 	e.numbers(Version, uint64(len(classes)), uint64(len(briefs)), uint64(len(terms)))
 	for _, c := range classes {
@@ -49,7 +71,8 @@ func (x *Index) WriteTo(w io.Writer) (int64, error) {
 	for i, b := range briefs {
 		d := details[i]
 		e.numbers(d.seq-seq, uint64(times[i]-at), uint64(b.class), uint64(b.length), uint64(b.traits),
-			uint64(d.thread), d.links[0], d.links[1], uint64(d.same))
+			uint64(d.thread), uint64(d.same))
+		e.chunk = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(e.chunk, d.links[0]), d.links[1])
 		seq, at = d.seq, times[i]
 	}
 	for _, t := range terms {
@@ -83,14 +106,10 @@ func Read(r io.Reader) (*Index, error) {
 	if d.err != nil {
 		return nil, d.err
 	}
-	x.words.terms, x.words.byText = vocabulary, make(map[string]termID, withRoom(terms))
+	x.words.terms = vocabulary
 	// Building the look-ups takes as long as reading the rest, and needs none of it.
 	var lookups sync.WaitGroup
-	lookups.Go(func() {
-		for id := range terms {
-			x.words.register(termID(id + 1))
-		}
-	})
+	lookups.Go(x.words.registerAll)
 	x.readDocs(&d, docs, terms)
 	x.readPostings(&d, docs)
 	lookups.Wait()
@@ -114,6 +133,7 @@ func promised(n int) int { return withRoom(min(n, 1<<20)) }
 func (x *Index) readDocs(d *decoder, docs, terms int) {
 	room := promised(docs)
 	x.briefs, x.times, x.details = make([]brief, 0, room), make([]int64, 0, room), make([]detail, 0, room)
+	x.lengths = make([]uint8, 0, room)
 	var seq uint64
 	var at int64
 	for i := 0; i < docs && d.err == nil; i++ {
@@ -125,137 +145,27 @@ func (x *Index) readDocs(d *decoder, docs, terms int) {
 		at += int64(d.number())
 		b := brief{class: classID(d.below(len(x.classes))), length: uint16(d.number()), traits: trait(d.number())}
 		thread := termID(d.below(terms + 1))
-		x.append(b, at, detail{seq: seq, thread: thread, links: [2]uint64{d.number(), d.number()}, same: uint32(d.number())})
+		x.append(b, at, detail{seq: seq, thread: thread, same: uint32(d.number()), links: d.links()})
 	}
 }
 
 func (x *Index) readPostings(d *decoder, docs int) {
+	// Most lists are short, and are cut from a shared array rather than made one by one.
+	const short, shared = 16, 1 << 12
+	var spare []posting
 	for id := 1; id < len(x.words.terms) && d.err == nil; id++ {
-		t := &x.words.terms[id]
-		n := d.below(docs + 1)
-		t.postings = make([]posting, n, withRoom(n))
-		var p posting
-		for j := range t.postings {
-			next := p + posting(d.number())
-			if j > 0 && next.doc() <= p.doc() {
-				d.fail(errCorrupt)
+		var list []posting
+		if n := d.below(docs + 1); n > short {
+			list = make([]posting, n, withRoom(n))
+		} else {
+			if len(spare) < n {
+				spare = make([]posting, shared)
 			}
-			p, t.postings[j] = next, next
+			list, spare = spare[:n:n], spare[n:]
 		}
-		if n > 0 && int(p.doc()) >= docs {
+		if d.postings(list); len(list) > 0 && int(list[len(list)-1].doc()) >= docs {
 			d.fail(errCorrupt)
 		}
+		x.words.terms[id].postings = list
 	}
-}
-
-// An encoder keeps its first error, and writes nothing after it.
-type encoder struct {
-	w       io.Writer
-	chunk   []byte
-	written int64
-	err     error
-}
-
-func (e *encoder) numbers(values ...uint64) {
-	if len(e.chunk) >= chunkBytes {
-		e.flush()
-	}
-	for _, v := range values {
-		e.chunk = binary.AppendUvarint(e.chunk, v)
-	}
-}
-
-func (e *encoder) texts(values ...string) {
-	for _, v := range values {
-		e.numbers(uint64(len(v)))
-		e.chunk = append(e.chunk, v...)
-	}
-}
-
-func (e *encoder) flush() {
-	header := binary.BigEndian.AppendUint32(nil, uint32(len(e.chunk)))
-	header = binary.BigEndian.AppendUint32(header, crc32.ChecksumIEEE(e.chunk))
-	for _, part := range [][]byte{header, e.chunk} {
-		if e.err == nil {
-			var n int
-			n, e.err = e.w.Write(part)
-			e.written += int64(n)
-		}
-	}
-	e.chunk = e.chunk[:0]
-}
-
-// A decoder keeps its first error, and returns zeros after it.
-type decoder struct {
-	r      io.Reader
-	buffer []byte
-	unread []byte
-	err    error
-}
-
-func (d *decoder) fail(err error) {
-	if d.err == nil {
-		d.err = err
-	}
-	d.unread = nil
-}
-
-func (d *decoder) nextChunk() error {
-	var header [8]byte
-	if _, err := io.ReadFull(d.r, header[:]); err != nil {
-		return fmt.Errorf("textindex: reading the checkpoint: %w", err)
-	}
-	size := int(binary.BigEndian.Uint32(header[:]))
-	if size > 1024*chunkBytes {
-		return errCorrupt
-	}
-	d.buffer = slices.Grow(d.buffer[:0], size)[:size]
-	if _, err := io.ReadFull(d.r, d.buffer); err != nil {
-		return fmt.Errorf("textindex: reading the checkpoint: %w", err)
-	}
-	if crc32.ChecksumIEEE(d.buffer) != binary.BigEndian.Uint32(header[4:]) {
-		return errCorrupt
-	}
-	d.unread = d.buffer
-	return nil
-}
-
-func (d *decoder) number() uint64 {
-	if len(d.unread) > 0 && d.unread[0] < 0x80 { // most are one byte
-		v := d.unread[0]
-		d.unread = d.unread[1:]
-		return uint64(v)
-	}
-	if len(d.unread) == 0 && d.err == nil {
-		d.err = d.nextChunk()
-	}
-	v, size := binary.Uvarint(d.unread)
-	if size <= 0 {
-		d.fail(errCorrupt)
-		return 0
-	}
-	d.unread = d.unread[size:]
-	return v
-}
-
-func (d *decoder) below(limit int) int {
-	v := d.number()
-	if v >= uint64(limit) {
-		d.fail(errCorrupt)
-		return 0
-	}
-	return int(v)
-}
-
-func (d *decoder) count() int { return d.below(maxDocs + 1) }
-
-func (d *decoder) text() string {
-	size := d.number()
-	if size > uint64(len(d.unread)) {
-		d.fail(errCorrupt)
-		return ""
-	}
-	text := string(d.unread[:size])
-	d.unread = d.unread[size:]
-	return text
 }

@@ -9,7 +9,7 @@ import "time"
 
 // Version is raised whenever the analyser or the checkpoint layout changes.
 // An index saved under another version has to be rebuilt.
-const Version = 5
+const Version = 6
 
 // Class is what a query may hide or weigh documents by. An index is expected
 // to see few distinct classes.

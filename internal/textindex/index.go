@@ -121,7 +121,7 @@ func (x *Index) Remove(d Doc) {
 		return
 	}
 	for text := range x.termsOf(d) {
-		x.words.unpost(x.words.byText[text], doc)
+		x.words.unpost(x.words.id(text), doc)
 	}
 	totals := &x.classes[x.briefs[doc].class]
 	totals.length -= int(x.briefs[doc].length)

@@ -206,8 +206,8 @@ func FuzzAnyTextCanBeAddedAndRemoved(f *testing.F) {
 		if at := BestPassage("No. "+text, text); at < 0 || at > len(text)+4 {
 			t.Errorf("the best passage of %q is at %d", text, at)
 		}
-		if x.Remove(d); len(x.words.byText)+len(x.words.byStem) > 0 {
-			t.Errorf("%q left %v", text, x.words.byText)
+		if x.Remove(d); x.words.byText.taken+len(x.words.byStem) > 0 {
+			t.Errorf("%q left %v", text, x.words.terms)
 		}
 	})
 }

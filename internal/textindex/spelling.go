@@ -55,7 +55,7 @@ func (v *view) enclosing(word string) []termID {
 func (v *view) abbreviations(word string) []termID {
 	var ids []termID
 	for n := 4; n < len(word); n++ {
-		if id, ok := v.words.byText[word[:n]]; ok {
+		if id := v.words.id(word[:n]); id != 0 {
 			ids = append(ids, id)
 		}
 	}
@@ -75,7 +75,7 @@ func (v *view) respellings(word string) []termID {
 	for i := 1; i < len(typed); i++ {
 		swapped := slices.Clone(typed)
 		swapped[i-1], swapped[i] = swapped[i], swapped[i-1]
-		if id, ok := v.words.byText[string(swapped)]; ok {
+		if id := v.words.id(string(swapped)); id != 0 {
 			ids = append(ids, id)
 		}
 	}

@@ -1,7 +1,6 @@
 package textindex
 
 import (
-	"iter"
 	"slices"
 	"strings"
 )
@@ -35,7 +34,7 @@ const gramBuckets = 1 << 13
 // A vocabulary finds terms by text, by stem and by part of their spelling.
 type vocabulary struct {
 	terms  []term
-	byText map[string]termID
+	byText lexicon
 	byStem map[string][]termID // only the terms that differ from their stem
 	byGram [gramBuckets][]termID
 }
@@ -43,14 +42,20 @@ type vocabulary struct {
 func newVocabulary() *vocabulary {
 	return &vocabulary{
 		terms:  make([]term, 1),
-		byText: map[string]termID{},
+		byText: newLexicon(0),
 		byStem: map[string][]termID{},
 	}
 }
 
+// id returns the id of a term, or zero.
+func (v *vocabulary) id(text string) termID {
+	_, id := v.byText.find(v.terms, text)
+	return id
+}
+
 // intern returns the id of a term, adding it if it is new.
 func (v *vocabulary) intern(text string) termID {
-	if id, ok := v.byText[text]; ok {
+	if id := v.id(text); id != 0 {
 		return id
 	}
 	t := term{text: strings.Clone(text)}
@@ -62,24 +67,47 @@ func (v *vocabulary) intern(text string) termID {
 	v.terms = append(v.terms, t)
 	id := termID(len(v.terms) - 1)
 	v.register(id)
+	v.registerGrams(id)
 	return id
 }
 
-// register enters a term in the look-ups. Ids are registered in rising order.
+// register enters a term in the look-ups by text and stem. Ids are registered in rising order.
 func (v *vocabulary) register(id termID) {
 	t := &v.terms[id]
-	if t.text == "" {
-		return
-	}
 	t.traits = traitsOfWord[t.text]
-	v.byText[t.text] = id
+	v.byText.add(t.text, id)
 	if t.stem != "" {
 		v.byStem[t.stem] = append(v.byStem[t.stem], id)
 	}
-	for bucket := range gramsOfTerm(t.text) {
+}
+
+func (v *vocabulary) registerGrams(id termID) {
+	var room [maxWordBytes]uint32
+	for _, bucket := range gramsOfTerm(room[:0], v.terms[id].text) {
 		if ids := v.byGram[bucket]; len(ids) == 0 || ids[len(ids)-1] != id {
 			v.byGram[bucket] = append(ids, id)
 		}
+	}
+}
+
+// registerAll makes the look-ups of loaded terms. It counts first, so that no list has to grow.
+func (v *vocabulary) registerAll() {
+	v.byText = newLexicon(len(v.terms))
+	var sizes [gramBuckets]int
+	var room [maxWordBytes]uint32
+	for id := range v.terms {
+		if text := v.terms[id].text; text != "" {
+			v.register(termID(id))
+			for _, bucket := range gramsOfTerm(room[:0], text) {
+				sizes[bucket]++
+			}
+		}
+	}
+	for bucket, size := range &sizes {
+		v.byGram[bucket] = make([]termID, 0, withRoom(size))
+	}
+	for id := range v.terms {
+		v.registerGrams(termID(id))
 	}
 }
 
@@ -94,11 +122,12 @@ func (v *vocabulary) unpost(id termID, doc docID) bool {
 	if t.postings = slices.Delete(t.postings, i, i+1); len(t.postings) > 0 {
 		return true
 	}
-	delete(v.byText, t.text)
+	at, _ := v.byText.find(v.terms, t.text)
+	v.byText.remove(at)
 	if v.byStem[t.stem] = without(v.byStem[t.stem], id); len(v.byStem[t.stem]) == 0 {
 		delete(v.byStem, t.stem)
 	}
-	for bucket := range gramsOfTerm(t.text) {
+	for _, bucket := range gramsOfTerm(nil, t.text) {
 		v.byGram[bucket] = without(v.byGram[bucket], id)
 	}
 	*t = term{}
@@ -112,12 +141,12 @@ func without(sorted []termID, id termID) []termID {
 	return sorted
 }
 
-func (v *vocabulary) postings(text string) []posting { return v.terms[v.byText[text]].postings }
+func (v *vocabulary) postings(text string) []posting { return v.terms[v.id(text)].postings }
 
 // forms returns the terms that have the stem s.
 func (v *vocabulary) forms(s string) []termID {
 	ids := slices.Clip(v.byStem[s])
-	if id, ok := v.byText[s]; ok && v.terms[id].stem == "" {
+	if id := v.id(s); id != 0 && v.terms[id].stem == "" {
 		ids = append(ids, id)
 	}
 	return ids
@@ -127,7 +156,7 @@ func (v *vocabulary) forms(s string) []termID {
 // Part has at least three bytes; a space in it stands for the edge of a word.
 func (v *vocabulary) containing(part string) []termID {
 	var shortest, next []termID
-	for bucket := range grams(part) {
+	for _, bucket := range grams(nil, part) {
 		switch ids := v.byGram[bucket]; {
 		case len(ids) == 0:
 			return nil
@@ -158,22 +187,23 @@ func common(a, b []termID) (both []termID) {
 	return both
 }
 
-func gramsOfTerm(text string) iter.Seq[uint32] {
-	return func(yield func(uint32) bool) {
-		if len(text) >= 3 && isWord(text) {
-			grams(" " + text + " ")(yield)
-		}
+// gramsOfTerm appends the buckets of a word with a space on either side.
+func gramsOfTerm(buckets []uint32, text string) []uint32 {
+	n := len(text)
+	if n < 3 || !isWord(text) {
+		return buckets
 	}
+	return append(grams(append(buckets, bucketOf(' ', text[0], text[1])), text), bucketOf(text[n-2], text[n-1], ' '))
 }
 
-// grams yields the bucket of each run of three bytes.
-func grams(text string) iter.Seq[uint32] {
-	return func(yield func(uint32) bool) {
-		for i := 2; i < len(text); i++ {
-			gram := uint32(text[i-2])<<16 | uint32(text[i-1])<<8 | uint32(text[i])
-			if !yield(gram * 2654435761 >> 16 % gramBuckets) {
-				return
-			}
-		}
+// grams appends the bucket of each run of three bytes.
+func grams(buckets []uint32, text string) []uint32 {
+	for i := 2; i < len(text); i++ {
+		buckets = append(buckets, bucketOf(text[i-2], text[i-1], text[i]))
 	}
+	return buckets
+}
+
+func bucketOf(a, b, c byte) uint32 {
+	return (uint32(a)<<16 | uint32(b)<<8 | uint32(c)) * 2654435761 >> 16 % gramBuckets
 }
