@@ -38,6 +38,7 @@ func (tx *Tx) Erase(r *Record) {
 // EraseLocals removes the values of every space whose name starts with prefix,
 // with Erase's promise about the files. That covers values dropped earlier.
 func (tx *Tx) EraseLocals(prefix string) {
+	tx.changing(prefix)
 	start := string(localPrefix) + prefix
 	spaces := span{[]byte(start), []byte(start + "\xff")}
 	tx.deleteRange(spaces.Start, spaces.End)

@@ -94,33 +94,9 @@ func Seal(h Header, caller string, content []byte, sign func(message []byte) []b
 	if err != nil {
 		return nil, err
 	}
-	id, signature := r.ID, r.raw[r.bodyAt-ed25519.SignatureSize:r.bodyAt]
+	id, signature := r.ID, r.signature()
 	r.sign = sync.OnceFunc(func() { copy(signature, sign(id[:])) })
 	return r, nil
-}
-
-// Parse reads a record from elsewhere and checks that it is well formed and
-// signed. Whether the key speaks for the author is for the caller to decide.
-// The record keeps raw.
-func Parse(raw []byte) (*Record, error) {
-	r, err := decode(raw)
-	if err == nil {
-		err = r.check()
-	}
-	if err != nil {
-		return nil, err
-	}
-	return r, nil
-}
-
-func (r *Record) check() error {
-	if err := r.checkBody(); err != nil {
-		return err
-	}
-	if !ed25519.Verify(r.Key, r.ID[:], r.raw[r.bodyAt-ed25519.SignatureSize:r.bodyAt]) {
-		return fmt.Errorf("record %s: the signature is wrong", r.ID)
-	}
-	return nil
 }
 
 func (r *Record) checkBody() error {

@@ -47,6 +47,8 @@ type Options struct {
 	// Reloaded is called, with no transaction running, when a failed disk may have
 	// taken back batches that could be read but were never acknowledged.
 	Reloaded func()
+	// HotSpace names a small space of local state that most writes read, which is then kept in memory.
+	HotSpace string
 	// Uncompressed leaves Pebble's tables as they are written, so that they can be searched for text.
 	Uncompressed bool
 	FS           vfs.FS
@@ -77,6 +79,7 @@ type Store struct {
 	lock   io.Closer  // nil once closed
 	db     *pebble.DB // nil once closed, or while it can't be reopened
 	disk   *diskguard.FS
+	cache  *blockCache
 	secret []byte
 	text   *textindex.Index
 
@@ -84,6 +87,7 @@ type Store struct {
 	writeMu       sync.Mutex
 	checkpointed  uint64 // the head that the text checkpoint holds
 	checkpointing bool
+	hot           map[string][]byte // what writers have read of Options.HotSpace
 }
 
 // Open opens the store in dir, creating it if need be.
@@ -139,6 +143,7 @@ func (s *Store) load() error {
 	if err := last.Close(); err != nil {
 		return err
 	}
+	s.cache.growFor(s.head.Load())
 	if err := s.ensureKeyIndex(); err != nil {
 		return err
 	}
@@ -151,7 +156,7 @@ func pebbleOptions(filesystem vfs.FS, o Options) *pebble.Options {
 		Comparer:              comparer,
 		Logger:                pebbleLogger{o.Logger},
 		FormatMajorVersion:    pebble.FormatWALSyncChunks,
-		CacheSize:             32 << 20, // memtables are charged to it, so keep it several times their size
+		CacheSize:             leastCache,
 		MemTableSize:          8 << 20,
 		L0CompactionThreshold: 6,
 		L0StopWritesThreshold: 36,
@@ -171,7 +176,10 @@ func pebbleOptions(filesystem vfs.FS, o Options) *pebble.Options {
 func (s *Store) openPebble() (err error) {
 	s.disk = diskguard.New(s.options.FS, s.disk.Failure())
 	options := pebbleOptions(s.disk, s.options)
-	options.ErrorIfNotExists = s.established
+	s.cache, s.hot = newBlockCache(), map[string][]byte{}
+	defer s.cache.Unref() // the database keeps its own reference
+	s.cache.growFor(s.head.Load())
+	options.Cache, options.ErrorIfNotExists = s.cache.Cache, s.established
 	s.db, err = pebble.Open(s.dir, options)
 	return err
 }
@@ -213,6 +221,9 @@ func (s *Store) Close() error {
 	}
 	if s.db != nil && s.head.Load()-s.checkpointed >= tailWorthSavingOnClose {
 		s.saveCheckpoint()
+		if s.disk.Failure() == nil {
+			_ = s.db.Flush() // it only spares the next start from replaying the log
+		}
 	}
 	err := errors.Join(s.closePebble(), s.lock.Close())
 	s.lock = nil

@@ -24,12 +24,13 @@ type Tx struct {
 	recent *Record            // the last one read, which an index look-up often leads straight back to
 	idle   []*pebble.Iterator // kept between look-ups, which costs less than making them
 
-	batch     *pebble.Batch // nil in View
-	held      []*Record     // the newest records, up to head, which are not in the batch yet
-	added     []textindex.Doc
-	removed   []textindex.Doc
-	scrub     []span
-	mustScrub bool
+	batch      *pebble.Batch // nil in View
+	held       []*Record     // the newest records, up to head, which are not in the batch yet
+	added      []textindex.Doc
+	removed    []textindex.Doc
+	scrub      []span
+	mustScrub  bool
+	changedHot bool
 }
 
 // View runs read against a snapshot. Writers carry on meanwhile.

@@ -94,6 +94,7 @@ func (s *Store) apply(tx *Tx, write func(*Tx) error) error {
 		s.text.Remove(doc)
 	}
 	s.head.Store(tx.head)
+	s.cache.growFor(tx.head)
 	s.checkpointIfDue()
 	return nil
 }

@@ -5,8 +5,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/maphash"
-	"runtime"
-	"sync"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -168,28 +166,22 @@ func each(ctx context.Context, reader pebble.Reader, prefix byte, visit func(key
 
 // eachChecked visits the records in order, each with what is wrong with it. It checks them on every core.
 func eachChecked(ctx context.Context, reader pebble.Reader, visit func(seq uint64, r *Record, fault error) error) error {
-	type checked struct {
-		seq    uint64
-		raw    []byte
-		record *Record
-		fault  error
-	}
-	var share []checked
+	var seqs []uint64
+	var raws [][]byte
 	var size int
 	drain := func() error {
-		var checkers sync.WaitGroup
-		for first, step := 0, runtime.GOMAXPROCS(0); first < step; first++ {
-			checkers.Go(func() {
-				for i := first; i < len(share); i += step {
-					share[i].record, share[i].fault = parseStored(share[i].seq, share[i].raw)
+		records, faults := ParseAll(raws)
+		defer func() { seqs, raws, size = nil, nil, 0 }()
+		for i, r := range records {
+			if r == nil {
+				if gap, err := decode(raws[i]); err == nil && gap.isGap() {
+					r, faults[i] = gap, nil
 				}
-			})
-		}
-		checkers.Wait()
-		ready := share
-		share, size = nil, 0
-		for _, c := range ready {
-			if err := visit(c.seq, c.record, c.fault); err != nil {
+			}
+			if r != nil {
+				r.Seq = seqs[i]
+			}
+			if err := visit(seqs[i], r, faults[i]); err != nil {
 				return err
 			}
 		}
@@ -199,7 +191,7 @@ func eachChecked(ctx context.Context, reader pebble.Reader, visit func(seq uint6
 		if len(key) != len(recordKey(0)) {
 			return fmt.Errorf("%x is not a record's key", key)
 		}
-		share = append(share, checked{seq: binary.BigEndian.Uint64(key[1:]), raw: append([]byte{}, raw...)})
+		seqs, raws = append(seqs, binary.BigEndian.Uint64(key[1:])), append(raws, append([]byte{}, raw...))
 		if size += len(raw); size < 1<<20 {
 			return nil
 		}
@@ -209,16 +201,4 @@ func eachChecked(ctx context.Context, reader pebble.Reader, visit func(seq uint6
 		err = rest
 	}
 	return err
-}
-
-func parseStored(seq uint64, raw []byte) (*Record, error) {
-	r, err := decode(raw)
-	if err == nil && !r.isGap() {
-		err = r.check()
-	}
-	if err != nil {
-		return nil, err
-	}
-	r.Seq = seq
-	return r, nil
 }

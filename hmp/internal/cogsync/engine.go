@@ -10,7 +10,6 @@ import (
 	"errors"
 	"hash/crc32"
 	"log/slog"
-	"runtime"
 	"slices"
 	"sync"
 
@@ -121,17 +120,7 @@ func (e *Engine) keep(ctx context.Context, from string, records []*store.Record,
 
 // verify parses records on all cores, and outside the write lock.
 func verify(raws [][]byte, receipt *ledger.Receipt) []*store.Record {
-	parsed, faults := make([]*store.Record, len(raws)), make([]error, len(raws))
-	workers := min(runtime.GOMAXPROCS(0), len(raws))
-	var verifiers sync.WaitGroup
-	for worker := range workers {
-		verifiers.Go(func() {
-			for i := worker; i < len(raws); i += workers {
-				parsed[i], faults[i] = store.Parse(raws[i])
-			}
-		})
-	}
-	verifiers.Wait()
+	parsed, faults := store.ParseAll(raws)
 	var records []*store.Record
 	for i, fault := range faults {
 		switch {

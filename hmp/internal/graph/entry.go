@@ -149,22 +149,27 @@ func sayOnce[B ledger.Body](tx *ledger.Tx, kind ledger.Kind[B], body B, same str
 	return Said{ID: cmp.Or(first, s.Record).ID, Own: s.Record, Added: true}, nil
 }
 
-// AddFacts is AddFact for many texts, and returns how many were new. It is
-// quicker for a concept that has no facts yet.
+// factAdder returns AddFact for one concept. It is quicker if that has no facts yet.
+func factAdder(tx *ledger.Tx, about ledger.Ref, level store.Visibility) func(text string) (Said, error) {
+	hadFacts, added := tx.First(ledger.About(KindFact, about.ID)) != nil, map[string]bool{}
+	return func(text string) (Said, error) {
+		if hadFacts || added[text] {
+			return AddFact(tx, about, text, level)
+		}
+		added[text] = true
+		s, err := Entries.Write(tx, NewFact(about, text), level)
+		if err != nil {
+			return Said{}, err
+		}
+		return Said{ID: s.ID, Own: s.Record, Added: true}, nil
+	}
+}
+
+// AddFacts is AddFact for many texts, and returns how many were new.
 func AddFacts(tx *ledger.Tx, about ledger.Ref, texts []string, level store.Visibility) (added int, err error) {
-	isFirst := tx.First(ledger.About(KindFact, about.ID)) == nil
-	seen := make(map[string]bool, len(texts))
+	add := factAdder(tx, about, level)
 	for _, text := range texts {
-		if seen[text] {
-			continue
-		}
-		seen[text] = true
-		said := Said{Added: true}
-		if isFirst {
-			_, err = Entries.Write(tx, NewFact(about, text), level)
-		} else {
-			said, err = AddFact(tx, about, text, level)
-		}
+		said, err := add(text)
 		if err != nil {
 			return added, err
 		}

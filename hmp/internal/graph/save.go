@@ -123,12 +123,13 @@ func CleanTags(tags []string) ([]string, error) {
 }
 
 func (s *saving) addFacts(in saveInput) error {
+	add := factAdder(s.tx, s.result.Ref, s.level)
 	for i, text := range in.Facts {
 		text, err := cleanFact(i, text)
 		if err != nil {
 			return err
 		}
-		said, err := AddFact(s.tx, s.result.Ref, text, s.level)
+		said, err := add(text)
 		if err != nil {
 			return err
 		}

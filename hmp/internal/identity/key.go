@@ -10,6 +10,7 @@ import (
 	"errors"
 
 	"github.com/mr-tron/base58"
+	voi "github.com/oasisprotocol/curve25519-voi/primitives/ed25519"
 )
 
 // A Key signs without giving its private half away.
@@ -30,8 +31,8 @@ func NewKey(newPeer bool) Key {
 // Public returns the key's public half.
 func (k Key) Public() ed25519.PublicKey { return k.private.Public().(ed25519.PublicKey) }
 
-// Sign signs a message.
-func (k Key) Sign(message []byte) []byte { return ed25519.Sign(k.private, message) }
+// Sign signs a message. The bytes are those that the standard library would give, but sooner.
+func (k Key) Sign(message []byte) []byte { return voi.Sign(voi.PrivateKey(k.private), message) }
 
 // Derive returns a key for another protocol. It is always the same for one
 // purpose, and says nothing of this key.

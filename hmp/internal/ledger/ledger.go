@@ -111,6 +111,7 @@ func openStore(dir string, options Options) (*Ledger, error) {
 		Derive:       l.derive,
 		IndexVersion: fmt.Sprint(indexVersion, " ", strings.Join(slices.Sorted(maps.Keys(l.kinds)), " ")),
 		Reloaded:     l.forget,
+		HotSpace:     nodeSpace,
 		Uncompressed: options.Uncompressed,
 		FS:           options.FS,
 		Logger:       options.Logger,

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/meshbridge/meshbridge/hmp/internal/fault"
@@ -35,7 +37,11 @@ func (tx *Tx) Once(key string, request []byte, write func() ([]byte, error)) ([]
 	name := tx.Caller.Name + "\x00" + key
 	digest := sha256.Sum256(request)
 	days := tx.retryDays()
+	kept := tx.keptDays()
 	for _, day := range days {
+		if !slices.Contains(kept, day) {
+			continue
+		}
 		first := tx.records.Local(keysSpace+day, name)
 		if first == nil {
 			continue
@@ -59,20 +65,25 @@ func (tx *Tx) Once(key string, request []byte, write func() ([]byte, error)) ([]
 }
 
 // keptDays lists the days that have spaces, whatever the clock has done since.
-func (tx *Tx) keptDays() [][]byte { return bytes.Fields(tx.records.Local(nodeSpace, "retry days")) }
+func (tx *Tx) keptDays() []string {
+	return strings.Fields(string(tx.records.Local(nodeSpace, "retry days")))
+}
 
 func (tx *Tx) expireRetries(days [2]string) {
 	kept := tx.keptDays()
-	if len(kept) > 0 && string(kept[0]) == days[0] {
+	if len(kept) > 0 && kept[0] == days[0] {
 		return
 	}
+	still := days[0]
 	for _, day := range kept {
-		if day := string(day); day != days[0] && day != days[1] {
+		if day == days[1] {
+			still += " " + day
+		} else if day != days[0] {
 			tx.records.DropLocals(keysSpace + day)
 			tx.records.DropLocals(resultsSpace + day)
 		}
 	}
-	tx.records.SetLocal(nodeSpace, "retry days", []byte(days[0]+" "+days[1]))
+	tx.records.SetLocal(nodeSpace, "retry days", []byte(still))
 }
 
 // forgetResults drops the results kept here, and lets caches elsewhere know to drop theirs.

@@ -3,6 +3,7 @@ package ledger
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/meshbridge/meshbridge/store"
@@ -64,6 +65,8 @@ type societyCache struct {
 	census
 	// through is a head up to which no social record is missing from it.
 	through uint64
+	// newest is the highest position at which a social record has been put, even by a batch that failed.
+	newest atomic.Uint64
 }
 
 // Society returns the society as this transaction knows it.
@@ -77,7 +80,7 @@ func (tx *Tx) census() census {
 	cache.mu.Lock()
 	defer cache.mu.Unlock()
 	c := cache.census
-	if c.society != nil && tx.Head() == cache.through && c.mesh == tx.Mesh() {
+	if c.society != nil && cache.through > 0 && cache.newest.Load() <= cache.through && c.mesh == tx.Mesh() {
 		tx.shared.census = c
 		return c
 	}
@@ -109,6 +112,8 @@ func (tx *Tx) census() census {
 func (tx *Tx) put(r *store.Record) error {
 	if kind := tx.ledger.kinds[KindOf(r)]; kind != nil && kind.social() {
 		tx.shared.census.society = nil
+		newest := &tx.ledger.societies.newest
+		newest.Store(max(newest.Load(), tx.Head()+1))
 	}
 	tx.ledger.mentions.note(r)
 	return tx.records.Put(r)
