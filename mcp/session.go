@@ -102,19 +102,12 @@ func (s *session) write(ctx context.Context, out io.Writer) error {
 	return nil
 }
 
-// encode spares a tool's result, which encodes itself, a second scan by the encoder.
 func encode(out io.Writer, encoder *json.Encoder, message any) error {
-	response, _ := message.(wire.JSONRPCResponse)
-	result, isToolResult := response.Result.(*wire.CallToolResult)
-	if !isToolResult || result == nil {
-		return encoder.Encode(message)
+	if line, encoded := message.(encodedLine); encoded {
+		_, err := out.Write(line)
+		return err
 	}
-	id, idErr := json.Marshal(response.ID)
-	content, err := result.MarshalJSON()
-	if err = errors.Join(idErr, err); err == nil {
-		_, err = fmt.Fprintf(out, `{"jsonrpc":%q,"id":%s,"result":%s}`+"\n", response.JSONRPC, id, content)
-	}
-	return err
+	return encoder.Encode(message)
 }
 
 // RequestElicitation asks a handshake-era host's user, while other calls go on.

@@ -185,7 +185,10 @@ func (c *connection) answer(r *request, yield func()) {
 		defer context.AfterFunc(c.session.input, cancel)()
 	}
 	var response wire.JSONRPCMessage
-	if r.ctx.Err() == nil {
+	if r.ctx.Err() == nil && r.method == wire.MethodToolsCall {
+		response = c.door.shortcut(ctx, r)
+	}
+	if r.ctx.Err() == nil && response == nil {
 		response = c.door.server.HandleMessage(ctx, json.RawMessage(r.message))
 	}
 	withdrawn := errors.Is(context.Cause(r.ctx), errWithdrawn)

@@ -38,9 +38,9 @@ func (d *door) filterTools(ctx context.Context, tools []wire.Tool) []wire.Tool {
 
 // callTool leaves all checking to the catalogue, which repairs what hosts mangle.
 func (d *door) callTool(ctx context.Context, call wire.CallToolRequest) (*wire.CallToolResult, error) {
-	request := hmp.Request{
-		Operation: call.Params.Name, Arguments: call.Params.RawArguments,
-		Caller: callerFrom(ctx), Progress: d.progressTo(ctx, call.Params.Meta),
+	request := hmp.Request{Operation: call.Params.Name, Arguments: call.Params.RawArguments, Caller: callerFrom(ctx)}
+	if meta := call.Params.Meta; meta != nil {
+		request.Progress = d.progressTo(ctx, meta.ProgressToken)
 	}
 	result, err := d.service.Call(ctx, request)
 	if err != nil && hmp.AsError(err).Kind == hmp.KindNeedsPerson {
@@ -62,8 +62,8 @@ func (d *door) toolResult(name string, result json.RawMessage, err error) *wire.
 	return &wire.CallToolResult{Content: []wire.Content{wire.NewTextContent(text)}, RawStructuredContent: result}
 }
 
-func (d *door) progressTo(ctx context.Context, meta *wire.Meta) func(hmp.Progress) {
-	if meta == nil || meta.ProgressToken == nil {
+func (d *door) progressTo(ctx context.Context, token wire.ProgressToken) func(hmp.Progress) {
+	if token == nil {
 		return nil
 	}
 	last := -1
@@ -72,7 +72,7 @@ func (d *door) progressTo(ctx context.Context, meta *wire.Meta) func(hmp.Progres
 			return
 		}
 		last = progress.Done
-		notice := map[string]any{"progressToken": meta.ProgressToken, "progress": progress.Done}
+		notice := map[string]any{"progressToken": token, "progress": progress.Done}
 		if progress.Total > 0 {
 			notice["total"] = progress.Total
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/meshbridge/meshbridge/bridge/internal/config"
+	"github.com/meshbridge/meshbridge/bridge/internal/hasty"
 	"github.com/meshbridge/meshbridge/hmp"
 	"github.com/meshbridge/meshbridge/mcp"
 )
@@ -47,7 +48,9 @@ func newMCPCommand(a *app) *cobra.Command {
 			// This process only relays, and passing a message between threads costs more than handling it.
 			runtime.GOMAXPROCS(1)
 			options := mcp.Options{Toolsets: settings.MCP.Tools, Version: version(), Logger: newLogger(a.stderr, max(settings.LogLevel, slog.LevelWarn), settings.LogJSON)}
-			return mcp.ServeStdio(command.Context(), service, caller, options, a.stdin, a.stdout)
+			in, out, restore := hasty.Stdio(a.stdin, a.stdout)
+			defer restore()
+			return mcp.ServeStdio(command.Context(), service, caller, options, in, out)
 		},
 	}
 	command.Flags().String("tools", "core", "the `toolsets` to offer, with commas: "+strings.Join(config.Toolsets(), ", "))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sourcegraph/jsonrpc2"
 
+	"github.com/meshbridge/meshbridge/bridge/internal/hasty"
 	"github.com/meshbridge/meshbridge/hmp"
 )
 
@@ -67,7 +68,8 @@ type stream struct {
 
 func newStream(conn net.Conn, receive func(uint64, []byte)) *stream {
 	const bufferSize = 16 << 10 // holds an ordinary reply
-	return &stream{conn: conn, receive: receive, reader: bufio.NewReaderSize(conn, bufferSize), writer: bufio.NewWriterSize(conn, bufferSize)}
+	quick := hasty.Conn(conn)
+	return &stream{conn: conn, receive: receive, reader: bufio.NewReaderSize(quick, bufferSize), writer: bufio.NewWriterSize(quick, bufferSize)}
 }
 
 // send writes one frame. It relies on bufio.Writer keeping its first error for Flush.
