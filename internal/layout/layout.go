@@ -6,12 +6,16 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"unicode/utf8"
 )
 
-var validName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]{0,63}$`)
+// Counting in the pattern would cost every start several milliseconds.
+var validName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]*$`)
 
 // ValidName reports whether a name will do for a folder, a Manifold agent and a shell word.
-func ValidName(name string) bool { return validName.MatchString(name) }
+func ValidName(name string) bool {
+	return validName.MatchString(name) && utf8.RuneCountInString(name) <= 64
+}
 
 // AgentDir returns the folder of an agent's keys and store, or says why the name is not allowed.
 func AgentDir(home, name string) (string, error) {

@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/meshbridge/meshbridge/internal/layout"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -52,14 +54,13 @@ func pushTargets(target *[]a2a.PushTarget) setter {
 }
 
 var (
-	remoteName  = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]{0,63}$`)
 	remoteDID   = regexp.MustCompile(`^did:hmp:Qm[1-9A-HJ-NP-Za-km-z]{44}$`)
 	remoteToken = regexp.MustCompile(`^[!-~]+$`)
 )
 
 func (c *Config) decodeA2AAgents(path string, node *yaml.Node) error {
 	return eachPair(path, node, func(path string, key, value *yaml.Node) error {
-		if !remoteName.MatchString(key.Value) {
+		if !layout.ValidName(key.Value) {
 			return fmt.Errorf("line %d: %.80q can't name an A2A agent; use up to 64 letters, digits, dots, hyphens and underscores", key.Line, key.Value)
 		}
 		var remote a2a.Remote

@@ -96,18 +96,22 @@ func (d *Daemon) open(ctx context.Context) (err error) {
 	if err := d.takeLock(ctx); err != nil {
 		return err
 	}
+	d.leaving, d.leave = context.WithCancelCause(ctx)
+	collectAt(mostPercent) // nearly all that opening allocates is kept
+	go tendMemory(d.leaving)
 	if d.Node, err = hmp.Open(d.options.Node); err != nil {
+		d.leave(err)
 		return errors.Join(err, d.lock.Close())
 	}
+	collectAt(100)
 	if d.listener, err = d.agent.listen(); err != nil {
+		d.leave(err)
 		return errors.Join(err, d.Node.Close(), d.lock.Close())
 	}
 	d.service = d.Node
-	d.leaving, d.leave = context.WithCancelCause(ctx)
 	d.connected, d.disconnect = context.WithCancel(context.WithoutCancel(ctx))
 	d.countClients(0)
 	go d.accept()
-	go returnMemoryWhenQuiet(d.leaving)
 	d.logger.Info("daemon started", "version", d.info.Version, "pid", d.info.PID)
 	return nil
 }

@@ -2,20 +2,36 @@ package daemon
 
 import (
 	"context"
+	"os"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
 )
 
-// returnMemoryWhenQuiet hands back what a burst of work left behind, which Go
-// would keep for minutes. It watches allocation, so it sees every door's work.
-func returnMemoryWhenQuiet(ctx context.Context) {
+// The collector lets garbage reach a share of the live heap. Go's own share, all
+// of it, has a small heap collected all the time, and doubles a large one that
+// is mostly the text index and cheap to scan.
+const (
+	leastGarbage = 24 << 20
+	leastPercent = 40
+	mostPercent  = 400
+)
+
+func collectAt(percent uint64) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(int(min(max(percent, leastPercent), mostPercent)))
+	}
+}
+
+// tendMemory suits the collector to the heap's size, and hands back what a burst of work
+// left behind, which Go would keep for minutes. It watches allocation, so it sees every door's work.
+func tendMemory(ctx context.Context) {
 	const (
 		interval   = 2 * time.Second
 		quietBytes = 256 << 10 // in one interval
 		worthBytes = 8 << 20   // since the last return
 	)
-	allocations := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
 	var atLastTick, atLastReturn uint64
 	for ticks := time.Tick(interval); ; {
 		select {
@@ -23,8 +39,11 @@ func returnMemoryWhenQuiet(ctx context.Context) {
 			return
 		case <-ticks:
 		}
-		metrics.Read(allocations)
-		allocated := allocations[0].Value.Uint64()
+		metrics.Read(samples)
+		allocated, live := samples[0].Value.Uint64(), samples[1].Value.Uint64()
+		if allocated-atLastTick >= quietBytes {
+			collectAt(100 * leastGarbage / max(live, 1))
+		}
 		if allocated-atLastTick < quietBytes && allocated-atLastReturn > worthBytes {
 			debug.FreeOSMemory()
 			_ = releaseProgramPages() // failing only leaves them resident
