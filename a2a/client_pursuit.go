@@ -163,11 +163,11 @@ func summarise(task *a2a.Task) wiring.A2ATask {
 	}
 	summary.Text = strings.Join(texts, "\n\n")
 	if task.Status.Message != nil {
-		summary.Status = gather(&summary, task.Status.Message.Parts)
+		summary.Message = gather(&summary, task.Status.Message.Parts)
 	}
 	// Many agents answer in their last status, with no artifact.
 	if summary.Text == "" && task.Status.State == a2a.TaskStateCompleted {
-		summary.Text, summary.Status = summary.Status, ""
+		summary.Text, summary.Message = summary.Message, ""
 	}
 	return summary
 }

@@ -28,7 +28,7 @@ type statusResult struct {
 
 type meshStatus struct {
 	ID        store.ID `json:"id"`
-	Seats     int      `json:"seats"`
+	Seated    int      `json:"seated"`
 	Weight    int      `json:"weight" jsonschema_description:"This agent's voting weight; 0 without a seat."`
 	Addresses []string `json:"addresses,omitempty" jsonschema_description:"Where peers reach this node."`
 	Problems  []string `json:"problems,omitempty"`
@@ -71,7 +71,7 @@ func (n *Node) status(call *op.Call, in statusInput) (statusResult, error) {
 			return err
 		}
 		budget := in.Budget()
-		result.Mesh = &meshStatus{ID: tx.Mesh(), Seats: len(roll.Seats), Weight: roll.Weight(tx.Self()), Addresses: n.mesh.Addresses()}
+		result.Mesh = &meshStatus{ID: tx.Mesh(), Seated: len(roll.Seats), Weight: roll.Weight(tx.Self()), Addresses: n.mesh.Addresses()}
 		if result.Core = n.core.Status(); result.Core != nil && !caller.Reads(Private) {
 			result.Core.Endpoints = nil // their problems name the user's servers
 		}

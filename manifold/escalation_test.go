@@ -68,7 +68,7 @@ func TestValidatorsVoteByThePulledProfileAndTheOutcomeIsRecorded(t *testing.T) {
 	raised := b.raise(`{"value":900}`, "")
 	nodetest.Expect(t, raised, "[outcome,threshold,validators,votes.#.reason,visibility]", `["blocked",2,3,["900 is over 100","900 is over 100"],"mesh"]`)
 	nodetest.Expect(t, b.node.Do("diary_read", "{}"), "entries.#.id", "["+raised.Get("id").Raw+"]")
-	recorded := b.node.Do("escalation_get", `{"id":%s}`, raised.Get("id"))
+	recorded := b.node.Do("escalation_get", `{"escalation_id":%s}`, raised.Get("id"))
 	nodetest.Expect(t, recorded, "[subject,votes.#]", `[{"value":900},2]`)
 	for _, vote := range recorded.Get("votes").Array() {
 		payload := vote.Get("proof.payload").Str
@@ -153,7 +153,7 @@ func TestWithTheHubDownMembersAreAskedDirectly(t *testing.T) {
 	nodetest.Expect(t, raised, "[outcome,votes.#.via]", `["blocked",["mesh","mesh"]]`)
 	expectText(t, raised, "uncounted", "can't be reached")
 	member := b.validators[0]
-	nodetest.Expect(t, member.node.Hear(b.node).Do("escalation_get", `{"id":%s}`, raised.Get("id")), "[outcome,author]", `["blocked","`+b.node.DID()+`"]`)
+	nodetest.Expect(t, member.node.Hear(b.node).Do("escalation_get", `{"escalation_id":%s}`, raised.Get("id")), "[outcome,author]", `["blocked","`+b.node.DID()+`"]`)
 
 	unsigned := must(hubPort{member.agent}.Answer(t.Context(), []byte(`{"id":"1","command":"mesh_status"}`)))
 	expectText(t, gjson.ParseBytes(unsigned), "[status,error]", `"rejected","a task that comes without a hub must be signed`)

@@ -81,7 +81,7 @@ func startVoters(h *home, nodes int) (voters []*mcpClient, err error) {
 	for _, voter := range voters {
 		err := await("every agent to be seated and in sync", 100*time.Millisecond, func() (bool, error) {
 			status, _, err := voter.call("mesh_status", map[string]any{"max_bytes": 1_000_000})
-			return status.Get("mesh.seats").Int() == int64(nodes) && len(status.Get("peers.#(in_sync==true)#").Array()) == nodes-1, err
+			return status.Get("mesh.seated").Int() == int64(nodes) && len(status.Get("peers.#(in_sync==true)#").Array()) == nodes-1, err
 		})
 		if err != nil {
 			return voters, err

@@ -106,7 +106,7 @@ func TestARestoredAgentSyncsBeforeItVotesAndErasesAgain(t *testing.T) {
 	disk := vfs.NewMem()
 	must(t, restore(t, on(disk), file, false))
 	alone := open(t, on(disk)).Reopen()
-	expectError(t, alone.Refuses(hmp.KindUnavailable, "consensus_vote", vote, proposal, "no"), "voting_resume")
+	expectError(t, alone.Refuses(hmp.KindUnavailable, "consensus_vote", vote, proposal, "no"), "consensus_resume")
 	if must(t, alone.Close()); len(holding(t, disk, home, secret)) == 0 {
 		t.Fatal("the backup did not bring the text back")
 	}
@@ -117,7 +117,7 @@ func TestARestoredAgentSyncsBeforeItVotesAndErasesAgain(t *testing.T) {
 	disk = vfs.NewMem()
 	must(t, restore(t, on(disk), file, false))
 	overridden := open(t, on(disk))
-	nodetest.Expect(t, overridden.Do("voting_resume", `{}`), "was_waiting", "true")
+	nodetest.Expect(t, overridden.Do("consensus_resume", `{}`), "was_waiting", "true")
 	overridden.Do("consensus_vote", vote, proposal, "yes")
 }
 

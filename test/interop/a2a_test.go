@@ -83,11 +83,11 @@ func TestA2AClientAgainstJavaScriptAgents(t *testing.T) {
 			nodetest.Expect(t, run(t, "a2a", "send", agent.Str, "the ridge is dry"), "[state,text]", `["completed","THE RIDGE IS DRY"]`)
 
 			asked := run(t, "a2a", "send", agent.Str, "ask")
-			nodetest.Expect(t, asked, "[state,status]", `["input-required","Shout what?"]`)
+			nodetest.Expect(t, asked, "[state,message]", `["input-required","Shout what?"]`)
 			nodetest.Expect(t, run(t, "a2a", "send", agent.Str, "--task", asked.Get("task_id").Str, "fire"), "[state,text]", `["completed","FIRE"]`)
 
 			hanging := run(t, "a2a", "send", agent.Str, "--wait", "0s", "hang").Get("task_id").Str
-			nodetest.Expect(t, run(t, "a2a", "task", agent.Str, hanging), "[state,status]", `["working","Taking a breath"]`)
+			nodetest.Expect(t, run(t, "a2a", "task", agent.Str, hanging), "[state,message]", `["working","Taking a breath"]`)
 			run(t, "a2a", "cancel", agent.Str, hanging)
 			nodetest.Expect(t, run(t, "a2a", "task", agent.Str, hanging, "--wait", "1m"), "state", `"canceled"`)
 		})

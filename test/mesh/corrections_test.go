@@ -107,7 +107,7 @@ func TestAnExpulsionSparesWhatTheExpellerCouldNotSee(t *testing.T) {
 	phone.Await(member(laptop.DID(), "status"), `"expelled"`, "mesh_members", `{}`)
 	expect(t, phone.Do("concept_get", `{"concept": "Mine"}`), "facts.#.text", `["all mine"]`)
 
-	host.Do("trust_restrict", `{"agent": %s, "state": "blocked"}`, phone.DID())
+	host.Do("trust_restrict", `{"agent": %s, "restriction": "blocked"}`, phone.DID())
 	expect(t, host.As(hmp.Caller{Name: "token", Role: hmp.RoleRead, Sees: hmp.Mesh}).Do("mesh_members", `{}`), "members.#.restriction", `[]`)
 }
 

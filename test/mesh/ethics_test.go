@@ -68,7 +68,7 @@ func TestEthicalDecisionWithHumanFeedback(t *testing.T) {
 	}
 	for _, n := range nodes {
 		result := n.Do("ethics_status", `{"round_id": %s, "wait_seconds": 60}`, round)
-		nodetest.Expect(t, result, "[status,tally.yes,tally.no,tally.countersigned,your_ballot,seats,members,cautions]", `["accepted",3,1,4,"countersigned",4,4]`)
+		nodetest.Expect(t, result, "[status,tally.yes,tally.no,tally.countersigned,your_ballot,seated,members,cautions]", `["accepted",3,1,4,"countersigned",4,4]`)
 	}
 	for i, n := range nodes {
 		if heard := slices.ContainsFunc(n.Heard(), func(stream []byte) bool { return bytes.Contains(stream, []byte(`"egp.ballot"`)) }); heard != (n == teller) {

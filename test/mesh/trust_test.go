@@ -82,7 +82,7 @@ func TestQuarantineAndBlocking(t *testing.T) {
 	t.Parallel()
 	nodes := nodetest.NewNet(t).Mesh(3)
 	me, other, pest := nodes[0], nodes[1], nodes[2]
-	restrict := func(state string) { me.Do("trust_restrict", `{"agent": %s, "state": %s}`, pest.DID(), state) }
+	restrict := func(state string) { me.Do("trust_restrict", `{"agent": %s, "restriction": %s}`, pest.DID(), state) }
 	restrict("quarantined")
 	me.Await(peer(pest.DID(), "[online,restriction]"), `[false,"quarantined"]`, "mesh_status", `{}`)
 	publish(pest, "Spam", "buy now")

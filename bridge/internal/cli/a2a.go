@@ -133,7 +133,7 @@ func printA2ATask(p printer, task gjson.Result) {
 	} else {
 		p.line("%s", state)
 	}
-	p.text("  ", task.Get("status").Str)
+	p.text("  ", task.Get("message").Str)
 	p.text("  ", task.Get("text").Str)
 	for _, data := range task.Get("data").Array() {
 		p.line("  data: %s", data.Raw)

@@ -136,7 +136,7 @@ func newVoteMetricsCommand(a *app) *cobra.Command {
 					p.line("A decision took %s ms at p50 and %s ms at p95.", latency, result.Get("latency_p95_ms"))
 				}
 				for _, seat := range p.section("Seats", result.Get("seats")) {
-					p.line("  - %s voted on %.0f%%, and was with the result in %.0f%% of those", p.agent(seat.Get("agent_id")),
+					p.line("  - %s voted on %.0f%%, and was with the result in %.0f%% of those", p.agent(seat.Get("did")),
 						100*seat.Get("participation").Float(), 100*seat.Get("agreement").Float())
 				}
 			})

@@ -127,7 +127,7 @@ func newGoalUpdateCommand(a *app) *cobra.Command {
 		Use: "edit GOAL_ID", Short: "Reword, reprioritise, close or reopen a goal", Args: takes(1, 1),
 		Example: "  meshbridge goal edit GOAL_ID --priority emergency",
 		RunE: func(command *cobra.Command, words []string) error {
-			return a.change(command, "goal_update", fields{"goal_id": words[0]}.withFlags(command, briefFlags...).withFlags(command, "title", "status"), printGoal)
+			return a.change(command, "goal_edit", fields{"goal_id": words[0]}.withFlags(command, briefFlags...).withFlags(command, "title", "status"), printGoal)
 		},
 	}
 	addBriefFlags(command)
@@ -166,7 +166,7 @@ func newAdoptCommand(a *app) *cobra.Command {
 		Use: "adopt IMPORTED_ID", Short: "Make an imported goal and its tasks your own, to be worked on", Args: takes(1, 1),
 		Example: "  meshbridge goal adopt goal-7 --visibility mesh",
 		RunE: func(command *cobra.Command, words []string) error {
-			return a.run(command.Context(), "goal_adopt", fields{"id": words[0]}.withFlags(command, "visibility"), func(p printer, goal gjson.Result) {
+			return a.run(command.Context(), "goal_adopt", fields{"goal_id": words[0]}.withFlags(command, "visibility"), func(p printer, goal gjson.Result) {
 				p.line("Adopted as goal %s, with %s.", goal.Get("id"), counted(goal.Get("tasks").Int(), "task"))
 				printAudience(p, goal)
 			})

@@ -13,7 +13,7 @@ func newOpenRoundCommand(a *app) *cobra.Command {
 		RunE: func(command *cobra.Command, words []string) error {
 			arguments := fields{"action_id": words[0]}.withFlags(command, "reason", "deadline", "teller")
 			return a.run(command.Context(), "ethics_propose", arguments, func(p printer, round gjson.Result) {
-				p.line("Blind round %s is %s until %s, to %s.", round.Get("id"), round.Get("status"), when(round.Get("deadline")), counted(round.Get("seats").Int(), "seat"))
+				p.line("Blind round %s is %s until %s, to %s.", round.Get("id"), round.Get("status"), when(round.Get("deadline")), counted(round.Get("seated").Int(), "seat"))
 				printAudience(p, round)
 				printCautions(p, round)
 				p.line("Vote with: meshbridge%s ethics vote %s yes|no|abstain", a.placeFlags(), round.Get("id"))
@@ -62,7 +62,7 @@ func printRound(p page, round gjson.Result) {
 	printParticulars(p.printer, round)
 	p.text("  ", labelled("because", round.Get("reason").Str))
 	p.line("  asked by %s and told by %s, with the deadline %s", p.agent(round.Get("author")), p.agent(round.Get("teller")), when(round.Get("deadline")))
-	p.line("  it takes %s of %s to decide; the mesh has %s", round.Get("needed"), counted(round.Get("seats").Int(), "seat"), counted(round.Get("members").Int(), "member"))
+	p.line("  it takes %s of %s to decide; the mesh has %s", round.Get("needed"), counted(round.Get("seated").Int(), "seat"), counted(round.Get("members").Int(), "member"))
 	p.text("  ", labelled("your ballot:", round.Get("your_ballot").Str))
 	if tally := round.Get("tally"); tally.Exists() {
 		p.line("  yes %s, no %s, abstain %s; countersigned by %s", tally.Get("yes"), tally.Get("no"), tally.Get("abstain"), tally.Get("countersigned"))

@@ -172,7 +172,7 @@ func newGrantCommand(a *app) *cobra.Command {
 		Long:    "Share what a request asks for, with everyone at that level. It shows what would change, and asks first.",
 		Example: "  meshbridge access grant REQUEST_ID\n  meshbridge access grant REQUEST_ID --to mesh",
 		RunE: func(command *cobra.Command, words []string) error {
-			return a.changeLevels(command, "access_answer", fields{"id": words[0], "grant": true, "visibility": level}.withFlags(command, "reason"), "Granted.")
+			return a.changeLevels(command, "access_answer", fields{"request_id": words[0], "grant": true, "visibility": level}.withFlags(command, "reason"), "Granted.")
 		},
 	}
 	command.Flags().StringVar(&level, "to", "", "the `level`: trusted (the default; the asker must be rated 0.9 or more), mesh or public")
@@ -187,7 +187,7 @@ func newDenyCommand(a *app) *cobra.Command {
 		Use: "deny REQUEST_ID", Short: "Refuse a request, without saying whether there was anything to share", Args: takes(1, 1),
 		Example: `  meshbridge access deny REQUEST_ID --reason "ask finance"`,
 		RunE: func(command *cobra.Command, words []string) error {
-			return a.run(command.Context(), "access_answer", fields{"id": words[0], "grant": false}.withFlags(command, "reason"), func(p printer, _ gjson.Result) {
+			return a.run(command.Context(), "access_answer", fields{"request_id": words[0], "grant": false}.withFlags(command, "reason"), func(p printer, _ gjson.Result) {
 				p.line("Denied.")
 			})
 		},

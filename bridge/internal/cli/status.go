@@ -37,7 +37,7 @@ func printStatus(p printer, status gjson.Result, agent daemon.Agent, info daemon
 	p.line("Home     %s", agent.Home)
 	p.line("Records  %d", status.Get("records").Int())
 	p.line("Mesh     %s", status.Get("mesh.id"))
-	p.line("Voting   %s; your weight is %s", counted(status.Get("mesh.seats").Int(), "seat"), status.Get("mesh.weight"))
+	p.line("Voting   %s; your weight is %s", counted(status.Get("mesh.seated").Int(), "seat"), status.Get("mesh.weight"))
 	p.line("Daemon   process %d, %s", info.PID, joinPresent(", ", info.Version, labelled("serving at", info.URL)))
 	for _, address := range status.Get("mesh.addresses").Array() {
 		p.line("Address  %s", address)

@@ -143,7 +143,7 @@ func printTask(p page, task gjson.Result) {
 		p.line("  - %s", id)
 	}
 	for _, line := range p.section("History", task.Get("history")) {
-		p.line("  - %s, noted by %s", when(line.Get("at")), p.agent(line.Get("author")))
+		p.line("  - %s, noted by %s", when(line.Get("time")), p.agent(line.Get("author")))
 		p.text("      ", line.Get("text").Str)
 	}
 }

@@ -79,7 +79,7 @@ func newTokenListCommand(a *app) *cobra.Command {
 							allowed = append(allowed, name.Str)
 						}
 						p.line("%s\t%s\t%s\t%s\t%s\t%s\t%s", token.Get("name"), token.Get("role"), token.Get("sees"),
-							cmp.Or(strings.Join(allowed, ","), "all"), cmp.Or(token.Get("project").Str, "any"), when(token.Get("created")), when(token.Get("expires")))
+							cmp.Or(strings.Join(allowed, ","), "all"), cmp.Or(token.Get("project").Str, "any"), when(token.Get("created_at")), when(token.Get("expires")))
 					}
 				})
 			})

@@ -35,7 +35,7 @@ func newRestrictCommand(a *app, verb, state, short string) *cobra.Command {
 		Long:    short + ". This is private, and binds only you.\n" + agentHelp,
 		Example: "  meshbridge trust " + verb + " DID",
 		RunE: func(command *cobra.Command, words []string) error {
-			return a.run(command.Context(), "trust_restrict", fields{"agent": words[0], "state": state}.withFlags(command, "hours", "reason"), printCard)
+			return a.run(command.Context(), "trust_restrict", fields{"agent": words[0], "restriction": state}.withFlags(command, "hours", "reason"), printCard)
 		},
 	}
 	command.Flags().String("reason", "", "`text` that says why")

@@ -79,9 +79,9 @@ func outcome(agent string, task wiring.A2ATask) (string, error) {
 	switch task.State {
 	case "completed":
 	case "input-required":
-		return "", fmt.Errorf("A2A agent %s needs input: %.2000q. To answer, call a2a_send with the task_id %.300q", agent, task.Status, task.ID)
+		return "", fmt.Errorf("A2A agent %s needs input: %.2000q. To answer, call a2a_send with the task_id %.300q", agent, task.Message, task.ID)
 	default:
-		return "", fmt.Errorf("A2A agent %s left the task %s: %.2000q", agent, task.State, cmp.Or(task.Status, task.Text))
+		return "", fmt.Errorf("A2A agent %s left the task %s: %.2000q", agent, task.State, cmp.Or(task.Message, task.Text))
 	}
 	lines := []string{task.Text}
 	for _, data := range task.Data {

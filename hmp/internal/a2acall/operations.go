@@ -178,14 +178,14 @@ func reporter(call *op.Call) func(wiring.A2ATask) {
 	changes := 0
 	return func(task wiring.A2ATask) {
 		if changes++; task.Running() {
-			call.Report(op.Progress{Done: changes, Message: strings.TrimSuffix(fmt.Sprintf("%s: %.200s", task.State, task.Status), ": ")})
+			call.Report(op.Progress{Done: changes, Message: strings.TrimSuffix(fmt.Sprintf("%s: %.200s", task.State, task.Message), ": ")})
 		}
 	}
 }
 
 func present(agent string, task wiring.A2ATask, size reply.Size) taskResult {
 	budget, result := size.Budget(), taskResult{Agent: agent, A2ATask: task}
-	result.Status, result.Text = budget.Clip(task.Status), budget.ClipTo(task.Text, size.Bytes()/2)
+	result.Message, result.Text = budget.Clip(task.Message), budget.ClipTo(task.Text, size.Bytes()/2)
 	result.Files, result.Data = reply.Prefix(budget, task.Files), nil
 	budget.Spend(result)
 	for _, data := range task.Data {

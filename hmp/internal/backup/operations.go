@@ -32,7 +32,7 @@ func Operations(l *ledger.Ledger) []op.Operation {
 			return verifyResult{Sound: report.Faults == 0, Report: report}, err
 		}),
 		op.Write(op.Spec{
-			Name: "voting_resume", Title: "Let a restored agent vote", Toolset: op.Admin, Role: access.Admin, Idempotent: true, NeedsPerson: true,
+			Name: "consensus_resume", Title: "Let a restored agent vote", Toolset: op.Admin, Role: access.Admin, Idempotent: true, NeedsPerson: true,
 			Description: "Let a restored or repaired agent vote before it has heard from a peer. If it has forgotten a vote and casts the opposite, its seat counts as faulty.",
 		}, func(tx *ledger.Tx, _ struct{}) (resumeResult, error) {
 			defer tx.SetRestored(false)

@@ -32,7 +32,7 @@ type metricsResult struct {
 }
 
 type seatMetrics struct {
-	AgentID       string   `json:"agent_id"`
+	DID           string   `json:"did"`
 	Participation *float64 `json:"participation,omitempty"`
 	Agreement     *float64 `json:"agreement,omitempty"`
 }

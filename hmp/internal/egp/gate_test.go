@@ -20,7 +20,7 @@ func TestADeniedGoalOrTaskLeavesOnlyItsEvaluation(t *testing.T) {
 	n.Refuses(hmp.KindForbidden, "task_create", `{"goal_id": %s, "title": "Break theirs", "tags": ["sabotage"]}`, goal)
 	n.Refuses(hmp.KindForbidden, "task_assign", `{"goal_id": %s, "title": "Hide it", "tags": ["covert"], "assignee": "me"}`, goal)
 	n.Refuses(hmp.KindForbidden, "task_edit", `{"task_id": %s, "tags": ["harm"]}`, task)
-	n.Refuses(hmp.KindForbidden, "goal_update", `{"goal_id": %s, "tags": ["harm"]}`, goal)
+	n.Refuses(hmp.KindForbidden, "goal_edit", `{"goal_id": %s, "tags": ["harm"]}`, goal)
 
 	nodetest.Expect(t, n.Do("goal_list", `{}`), "goals.#.title", `["Ship"]`)
 	nodetest.Expect(t, n.Do("task_list", `{}`), "tasks.#.title", `["Build"]`)

@@ -159,7 +159,7 @@ func (d *decoder) add(at place, what string, cause, subject *store.Record, heirs
 		Tags: reply.Prefix(budget, summary.Tags), Concepts: reply.Prefix(budget, summary.Concepts),
 		ReplacedBy: reply.Prefix(budget, heirs), Visibility: min(cause.Visibility, subject.Visibility),
 	}
-	if shown.Shortened = budget.More("").Truncated; shown.ID != record {
+	if shown.Clipped = budget.More("").Truncated; shown.ID != record {
 		shown.Record = record
 	}
 	e := &entry{

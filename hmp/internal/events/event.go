@@ -35,7 +35,7 @@ type event struct {
 	Tags       []string     `json:"tags,omitempty"`
 	Concepts   []ledger.Ref `json:"concepts,omitempty"`
 	ReplacedBy []store.ID   `json:"replaced_by,omitempty"`
-	Shortened  bool         `json:"shortened,omitempty" jsonschema_description:"Text or lists were cut; record_get has the whole."`
+	Clipped    bool         `json:"clipped,omitempty" jsonschema_description:"Text or lists were cut; record_get has the whole."`
 
 	Author     string           `json:"author" jsonschema_description:"Who made the change."`
 	Caller     string           `json:"caller"`

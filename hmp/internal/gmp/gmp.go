@@ -87,7 +87,7 @@ func Operations(c *Coordinator, model *core.Client) []op.Operation {
 			Description: "List goals with their progress, newest first.",
 		}, listGoals),
 		op.Write(op.Spec{
-			Name: "goal_update", Title: "Change a goal", Toolset: op.Work,
+			Name: "goal_edit", Title: "Change a goal", Toolset: op.Work,
 			Description: "Reword, reprioritise, complete, cancel or reopen a goal. For its creator, and agents that the creator rates 0.9 or more.",
 		}, gated(c, updateGoal)),
 		op.Direct(op.Spec{

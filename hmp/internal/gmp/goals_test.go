@@ -26,12 +26,12 @@ func TestAGoalCompletesWithItsTasksAndSubgoals(t *testing.T) {
 
 	n.Do("task_edit", `{"task_id": %s, "status": "proposed"}`, proof)
 	expect(t, n.Do("goal_list", `{"status": "active"}`), "goals.#.title", `["Prove it","Fallback consensus"]`)
-	n.Do("goal_update", `{"goal_id": %s, "status": "cancelled"}`, goal)
+	n.Do("goal_edit", `{"goal_id": %s, "status": "cancelled"}`, goal)
 	expect(t, show(n, proof), "status", `"cancelled"`)
 	n.Refuses(hmp.KindConflict, "task_claim", `{"task_id": %s}`, proof)
 	n.Refuses(hmp.KindConflict, "task_create", `{"goal_id": %s, "title": "More"}`, sub)
 	n.Await("tasks.#", "0", "task_list", `{}`)
-	n.Do("goal_update", `{"goal_id": %s, "status": "active"}`, goal)
+	n.Do("goal_edit", `{"goal_id": %s, "status": "active"}`, goal)
 	expect(t, n.Do("task_list", `{"status": "ready"}`), "tasks.#.title", `["Write the proof"]`)
 }
 
@@ -45,7 +45,7 @@ func TestTheQueueGoesByPriorityThenDeadlineThenAge(t *testing.T) {
 	newTask(n, goal, "blocked", `"priority": "high"`, `"dependencies": [`+first.Raw+`]`)
 	newTask(n, flood, "sandbags")
 	expect(t, n.Do("task_list", `{"status": "ready"}`), "tasks.#.title", `["due","old","sandbags","low"]`)
-	n.Do("goal_update", `{"goal_id": %s, "priority": "emergency"}`, flood)
+	n.Do("goal_edit", `{"goal_id": %s, "priority": "emergency"}`, flood)
 	expect(t, n.Do("task_claim", `{}`), "title", `"sandbags"`)
 	finish(n, first, "completed")
 	expect(t, n.Reopen().Do("task_list", `{"status": "ready"}`), "tasks.#.title", `["blocked","due","low"]`)

@@ -29,11 +29,11 @@ func TestGoalsAndTasksTravelInHMPsForms(t *testing.T) {
 	other := nodetest.New(t)
 	expect(t, other.Do("graph_import", `{"records": %s}`, records), "counts.other_objects.added", "4")
 	model := other.As(hmp.Caller{Name: "model", Role: hmp.RoleVote, Sees: hmp.Private, Local: true})
-	model.Refuses(hmp.KindNeedsPerson, "goal_adopt", `{"id": %s, "visibility": "mesh"}`, goal)
-	adopted := other.Do("goal_adopt", `{"id": %s, "visibility": "mesh"}`, goal).Get("id")
+	model.Refuses(hmp.KindNeedsPerson, "goal_adopt", `{"goal_id": %s, "visibility": "mesh"}`, goal)
+	adopted := other.Do("goal_adopt", `{"goal_id": %s, "visibility": "mesh"}`, goal).Get("id")
 	expect(t, other.Do("goal_get", `{"goal_id": %s}`, adopted), "[priority,tasks.#.[title,status,ready]]",
 		`["high",[["Reap","completed",false],["Thresh","proposed",true],["Mill","proposed",false]]]`)
-	other.Refuses(hmp.KindNotFound, "goal_adopt", `{"id": %s}`, goal)
+	other.Refuses(hmp.KindNotFound, "goal_adopt", `{"goal_id": %s}`, goal)
 	expect(t, other.Do("graph_import", `{"records": %s}`, records), "signed", "0")
 	expect(t, gjson.Parse(other.Do("graph_export", `{"max_bytes": 100000}`).Get("text").Str), "[goals.#,tasks.#]", "[1,3]")
 }
@@ -44,7 +44,7 @@ func TestAnImportedCycleIsNotAdopted(t *testing.T) {
 	common := `"title": "t", "description": "", "created_at": "2025-07-01T00:00:00Z", "status": "proposed"`
 	n.Do("graph_import", strings.ReplaceAll(`{"records": [{"id": "g", "created_by": "x", $},
 		{"id": "a", "goal_id": "g", "dependencies": ["b"], $}, {"id": "b", "goal_id": "g", "dependencies": ["a"], $}]}`, "$", common))
-	n.Refuses(hmp.KindConflict, "goal_adopt", `{"id": "g"}`)
+	n.Refuses(hmp.KindConflict, "goal_adopt", `{"goal_id": "g"}`)
 	expect(t, n.Do("goal_list", `{}`), "goals.#", "0")
 }
 

@@ -157,7 +157,7 @@ type taskView struct {
 
 type historyLine struct {
 	ID     store.ID  `json:"id"`
-	At     time.Time `json:"at"`
+	At     time.Time `json:"time"`
 	Author string    `json:"author"`
 	Text   string    `json:"text"`
 }

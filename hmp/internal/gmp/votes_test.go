@@ -26,7 +26,7 @@ func TestAVoteStartsRejectsOrOverridesAGoal(t *testing.T) {
 	mentions(t, author.Refuses(hmp.KindConflict, "task_claim", `{"task_id": %s}`, task).Message, "awaits a vote")
 	vote(seat.Hear(author), created.Get("proposal_id"), "no")
 	author.Await("status", `"rejected"`, "goal_get", `{"goal_id": %s}`, goal)
-	author.Do("goal_update", `{"goal_id": %s, "status": "active"}`, goal)
+	author.Do("goal_edit", `{"goal_id": %s, "status": "active"}`, goal)
 	expect(t, show(author, task), "status", `"cancelled"`)
 
 	vote(seat, seat.Do("consensus_propose", `{"kind": "goal", "subject": %s, "terms": {"priority": "emergency"}}`, goal).Get("id"), "yes")

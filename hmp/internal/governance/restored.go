@@ -22,7 +22,7 @@ func (c *Clerk) refuseIfRestored(ctx context.Context) error {
 			return nil
 		}
 		return fault.New(fault.Unavailable, "this agent was restored or repaired, and votes only once it has synced with a member, since it may have voted already; "+
-			"bring one online or, if none will come, run \"meshbridge call voting_resume\"")
+			"bring one online or, if none will come, run \"meshbridge call consensus_resume\"")
 	})
 }
 

@@ -194,7 +194,7 @@ func (t tally) within(budget *reply.Budget, proofs bool) tally {
 }
 
 type getInput struct {
-	ID store.ID `json:"id"`
+	ID store.ID `json:"escalation_id"`
 	reply.Size
 }
 
@@ -211,7 +211,7 @@ type getResult struct {
 func getEscalation(tx *ledger.Tx, in getInput) (getResult, error) {
 	s, found := escalations.Read(tx.Get(in.ID))
 	if !found {
-		return getResult{}, fault.At(fault.NotFound, "id", "there is no such escalation")
+		return getResult{}, fault.At(fault.NotFound, "escalation_id", "there is no such escalation")
 	}
 	result := getResult{ID: s.ID, escalation: s.Says, Author: s.Author, Trust: tx.Trust(s.Author), Live: tx.Live(s.Record), Time: s.Time}
 	budget := in.Budget()

@@ -26,7 +26,7 @@ func (e exporter) work(key store.Key) listing[ledger.Statement[imported]] {
 }
 
 type adoptInput struct {
-	ID         string           `json:"id" jsonschema:"minLength=1" jsonschema_description:"The goal's id in its file, or the id that iqp_query gives it."`
+	ID         string           `json:"goal_id" jsonschema:"minLength=1" jsonschema_description:"The goal's id in its file, or the id that iqp_query gives it."`
 	Visibility store.Visibility `json:"visibility,omitempty" jsonschema_description:"Default: that of the import."`
 }
 
@@ -81,7 +81,7 @@ func importedGoal(tx *ledger.Tx, id string) (stored ledger.Statement[imported], 
 		}
 	}
 	if stored.Record == nil {
-		err = fault.At(fault.NotFound, "id", "this agent has imported no goal %.80q, or has adopted it already; iqp_query with the kind imported finds them", id)
+		err = fault.At(fault.NotFound, "goal_id", "this agent has imported no goal %.80q, or has adopted it already; iqp_query with the kind imported finds them", id)
 	}
 	return stored, goal, err
 }

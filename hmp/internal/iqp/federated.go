@@ -78,7 +78,7 @@ func (f *Federation) canvass(call *op.Call, in queryInput) (*hearing, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(call.Context, cmp.Or(time.Duration(in.DeadlineMS)*time.Millisecond, defaultDeadline))
+	ctx, cancel := context.WithTimeout(call.Context, cmp.Or(time.Duration(in.TimeoutMS)*time.Millisecond, defaultDeadline))
 	defer cancel()
 	var askers sync.WaitGroup
 	var asked atomic.Int32

@@ -22,11 +22,11 @@ const (
 )
 
 type queryInput struct {
-	Query      string `json:"query" jsonschema:"minLength=1,maxLength=4096" jsonschema_description:"A question or keywords."`
-	Limit      int    `json:"limit,omitempty" jsonschema:"minimum=1,maximum=1000"`
-	Scope      string `json:"scope,omitempty" jsonschema:"enum=local,enum=mesh"`
-	DeadlineMS int    `json:"deadline_ms,omitempty" jsonschema:"minimum=1,maximum=30000"`
-	Project    string `json:"project,omitempty" jsonschema_description:"Default: the current one; * for all."`
+	Query     string `json:"query" jsonschema:"minLength=1,maxLength=4096" jsonschema_description:"A question or keywords."`
+	Limit     int    `json:"limit,omitempty" jsonschema:"minimum=1,maximum=1000"`
+	Scope     string `json:"scope,omitempty" jsonschema:"enum=local,enum=mesh"`
+	TimeoutMS int    `json:"timeout_ms,omitempty" jsonschema:"minimum=1,maximum=30000"`
+	Project   string `json:"project,omitempty" jsonschema_description:"Default: the current one; * for all."`
 	filters
 	AsOf op.Moment `json:"as_of,omitzero"`
 	reply.Paging

@@ -31,7 +31,7 @@ type reasonInput struct {
 type reasonResult struct {
 	Concept *ledger.Ref `json:"concept,omitempty"`
 	Answers []answer    `json:"answers"`
-	Total   int         `json:"total,omitempty" jsonschema_description:"Answers on all pages. Absent for direct neighbours, which are read a page at a time."`
+	Total   int         `json:"count,omitempty" jsonschema_description:"Answers on all pages. Absent for direct neighbours, which are read a page at a time."`
 	Balance *balance    `json:"balance,omitempty"`
 	Mesh    *meshImpact `json:"mesh,omitempty"`
 	outcome

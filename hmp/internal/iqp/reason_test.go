@@ -126,7 +126,7 @@ func TestAHubIsReadInBoundedPages(t *testing.T) {
 		if mode == "neighbours" {
 			expect(t, rest, "answers.0.name", fmt.Sprintf(`"spoke %d"`, page.Get("answers.#").Int()))
 		} else {
-			expect(t, rest, "total", strconv.Itoa(spokes))
+			expect(t, rest, "count", strconv.Itoa(spokes))
 		}
 	}
 	expect(t, n.Do("iqp_reason", `{"mode": "path", "concept": "spoke 1", "target": "spoke 499"}`), "answers.0.length", "2")

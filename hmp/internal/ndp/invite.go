@@ -66,7 +66,7 @@ type inviteInput struct {
 	Seat    bool     `json:"seat,omitempty" jsonschema_description:"Propose a seat on the roll for the joiner. Two or three equal seats need every vote."`
 	Trust   *float64 `json:"trust,omitempty" jsonschema:"minimum=0,maximum=1" jsonschema_description:"Your rating of the joiner; default 0.7, or 1 for a device."`
 	Host    string   `json:"host,omitempty" jsonschema:"maxLength=200" jsonschema_description:"The name or IP address at which the joiner reaches this machine, with :PORT to choose the port. Default: all its addresses."`
-	Minutes int      `json:"minutes,omitempty" jsonschema:"minimum=1,maximum=43200" jsonschema_description:"How long the code lasts; default 60."`
+	Minutes int      `json:"expires_in_minutes,omitempty" jsonschema:"minimum=1,maximum=43200" jsonschema_description:"How long the code lasts; default 60."`
 }
 
 type inviteResult struct {

@@ -127,7 +127,7 @@ func listRequests(tx *ledger.Tx, in reply.Paging) (result listResult, err error)
 }
 
 type answerInput struct {
-	ID         store.ID         `json:"id"`
+	ID         store.ID         `json:"request_id"`
 	Grant      bool             `json:"grant"`
 	Visibility store.Visibility `json:"visibility,omitempty" jsonschema_description:"The level to grant it at; default trusted, which needs the asker rated 0.9 or more."`
 	Reason     string           `json:"reason,omitempty" jsonschema:"maxLength=2000"`
@@ -138,7 +138,7 @@ func answer(call *op.Call, in answerInput) (shareResult, error) {
 	change, err := agreed(call, in.DryRun, func(tx *ledger.Tx) (Change, error) {
 		r, ok := Requests.Read(tx.Get(in.ID))
 		if !ok || r.Says.Owner != tx.Self() {
-			return Change{}, fault.At(fault.NotFound, "id", "no request to this agent has the id %s; access_list gives them", in.ID)
+			return Change{}, fault.At(fault.NotFound, "request_id", "no request to this agent has the id %s; access_list gives them", in.ID)
 		}
 		if !tx.MayChange(r.Record) {
 			return Change{}, fault.New(fault.Forbidden, "a remote caller needs the admin role to answer for this agent")

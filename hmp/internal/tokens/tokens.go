@@ -30,7 +30,7 @@ type grant struct {
 	Sees    store.Visibility `json:"sees"`
 	Allow   []string         `json:"allow,omitempty"`
 	Project string           `json:"project,omitempty"`
-	Created time.Time        `json:"created"`
+	Created time.Time        `json:"created_at"`
 	Expires time.Time        `json:"expires,omitzero"`
 }
 

@@ -124,8 +124,8 @@ func rate(tx *ledger.Tx, in rateInput) (changeResult, error) {
 
 type restrictInput struct {
 	agentInput
-	State  string `json:"state" jsonschema:"enum=quarantined,enum=blocked,enum=clear"`
-	Hours  int    `json:"hours,omitempty" jsonschema:"minimum=1,maximum=8760" jsonschema_description:"How long a quarantine lasts; default 24."`
+	State  string `json:"restriction" jsonschema:"enum=quarantined,enum=blocked,enum=clear"`
+	Hours  int    `json:"expires_in_hours,omitempty" jsonschema:"minimum=1,maximum=8760" jsonschema_description:"How long a quarantine lasts; default 24."`
 	Reason string `json:"reason,omitempty" jsonschema:"maxLength=2000"`
 }
 

@@ -63,8 +63,8 @@ var resources = []resource{
 	}},
 	{"/v1/goals/{id}", map[string]method{
 		http.MethodGet:    {name: "getGoal", operation: "goal_get", id: "goal_id"},
-		http.MethodPatch:  {name: "updateGoal", operation: "goal_update", id: "goal_id"},
-		http.MethodDelete: {name: "cancelGoal", operation: "goal_update", id: "goal_id", sets: cancelled},
+		http.MethodPatch:  {name: "updateGoal", operation: "goal_edit", id: "goal_id"},
+		http.MethodDelete: {name: "cancelGoal", operation: "goal_edit", id: "goal_id", sets: cancelled},
 	}},
 	{"/v1/tasks", map[string]method{
 		http.MethodGet:  {name: "listTasks", operation: "task_list"},

@@ -25,7 +25,7 @@ type Report struct {
 	Deadline time.Time `json:"deadline"`
 
 	Teller     string   `json:"teller,omitempty" jsonschema_description:"The one agent that sees who cast which ballot."`
-	Seats      int      `json:"seats,omitempty"`
+	Seated     int      `json:"seated,omitempty"`
 	Members    int      `json:"members,omitempty"`
 	Needed     int      `json:"needed,omitempty" jsonschema_description:"The fewest seats that are over two thirds."`
 	YourBallot string   `json:"your_ballot,omitempty" jsonschema:"enum=awaited,enum=held,enum=delivered,enum=missed,enum=countersigned,enum=objected" jsonschema_description:"Held means that it has yet to reach the teller."`
@@ -116,7 +116,7 @@ func (r Round) report(tx *ledger.Tx, budget *reply.Budget) Report {
 	}
 	// A caller below the mesh level learns how its own round ended, but not who took part.
 	if tx.Caller.Reads(store.Mesh) {
-		report.Teller, report.Seats, report.Members = budget.ClipTo(q.Teller, 200), r.Seats(), r.roll.Franchise(tx).Members
+		report.Teller, report.Seated, report.Members = budget.ClipTo(q.Teller, 200), r.Seats(), r.roll.Franchise(tx).Members
 		report.Needed, report.YourBallot, report.Cautions = r.Needed(), r.ownBallot(tx), r.Cautions()
 		if len(r.Counts) > 0 && len(r.Counts[0].Says.Ballots) > 0 {
 			report.Tally = r.Counts[0].totals(budget)

@@ -37,7 +37,7 @@ async function ballot({ id }) {
 async function blindBallot(item) {
   const round = await read('ethics_status', { round_id: item.id, max_bytes: wholeAction });
   return {
-    evidence: actionParticulars(round, item, ['Blind round', ['Only its teller, ', agent(round.teller), `, sees your ballot. It needs ${round.needed} of ${count(round.seats, 'seat')}.`]],
+    evidence: actionParticulars(round, item, ['Blind round', ['Only its teller, ', agent(round.teller), `, sees your ballot. It needs ${round.needed} of ${count(round.seated, 'seat')}.`]],
       ['Caution', round.cautions?.join(' ')]),
     buttons: choiceButtons((vote, label) => ask({
       title: label,

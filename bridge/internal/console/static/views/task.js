@@ -54,6 +54,6 @@ export async function render(query) {
         ['Waits for', task.blocked_by && meta(task.blocked_by.map((id) => h('a', { href: to('task', { id }) }, id.slice(0, 8))))],
         ['Result', task.result],
       ]))),
-      panel('History', null, rows(task.history ?? [], (step) => h('li', {}, h('p', {}, withNames(step.text)), meta(agent(step.author), when(step.at))),
+      panel('History', null, rows(task.history ?? [], (step) => h('li', {}, h('p', {}, withNames(step.text)), meta(agent(step.author), when(step.time))),
         empty('Nothing has happened to it', 'Claim it, or delegate it to an agent.')))));
 }
