@@ -12,6 +12,7 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
+	"github.com/meshbridge/meshbridge/internal/sleep"
 	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
@@ -85,7 +86,7 @@ func (p *pursuit) chase(ctx context.Context) error {
 		if p.streams != nil {
 			_ = p.drain(p.streams.SubscribeToTask(ctx, &a2a.SubscribeToTaskRequest{ID: p.task.ID})) // asking tells the rest
 		}
-		if p.running() && !sleep(ctx, pause) {
+		if p.running() && !sleep.For(ctx, pause) {
 			return nil
 		}
 		// An older stream does not repeat what was missed, so even its end is followed by a look.
@@ -192,14 +193,4 @@ func gather(summary *wiring.A2ATask, parts a2a.ContentParts) string {
 		}
 	}
 	return text.String()
-}
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(pause):
-		return true
-	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/meshbridge/meshbridge/a2a/internal/early"
+	"github.com/meshbridge/meshbridge/internal/sleep"
 )
 
 const (
@@ -162,7 +163,7 @@ func (s *Server) pushUntilTold(t *task) {
 			failures, last = 0, r.State
 		}
 		if !s.pushRound(t, r, untold, failures >= mostPushRetries) {
-			sleep(s.open, firstPushPause<<min(failures, mostPushRetries))
+			sleep.For(s.open, firstPushPause<<min(failures, mostPushRetries))
 			failures++
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/sleep"
 )
 
 const (
@@ -98,7 +99,7 @@ func (r *runner) follow() error {
 	cancelled := errors.Is(context.Cause(r.wanted), errCancelled)
 	result, err := r.callWith(r.lasting, s.poll, map[string]any{s.argument: w.Subject})
 	if err != nil && hmp.AsError(err).Kind == hmp.KindUnavailable {
-		sleep(r.open, time.Second)
+		sleep.For(r.open, time.Second)
 		return nil
 	} else if err != nil {
 		return r.refuse(err)
@@ -119,7 +120,7 @@ func (r *runner) follow() error {
 	defer stop()
 	defer context.AfterFunc(r.open, stop)()
 	if _, err := r.callWith(ctx, s.poll, map[string]any{s.argument: w.Subject, "wait_seconds": pollSeconds}); err != nil {
-		sleep(ctx, time.Second)
+		sleep.For(ctx, time.Second)
 	}
 	return nil
 }

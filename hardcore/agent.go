@@ -9,6 +9,8 @@ import (
 	"iter"
 	"slices"
 	"time"
+
+	"github.com/meshbridge/meshbridge/internal/sleep"
 )
 
 // pollInterval is the Python client's.
@@ -42,10 +44,8 @@ func (c *Client) Listen(ctx context.Context, from uint32, tags ...string) iter.S
 			if ctx.Err() != nil || (err != nil && !yield(Post{}, err)) {
 				return
 			}
-			select {
-			case <-ctx.Done():
+			if !sleep.For(ctx, pollInterval) {
 				return
-			case <-time.After(pollInterval):
 			}
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/sleep"
 	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
@@ -117,12 +118,7 @@ func (l *link) stayConnected(ctx context.Context) {
 
 // rest waits for up to a pause, so that agents do not all return at once, and reports whether ctx lasted.
 func rest(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(pause/2 + rand.N(pause/2)):
-		return true
-	}
+	return sleep.For(ctx, pause/2+rand.N(pause/2))
 }
 
 // publish makes a registered session the one that carries frames, or says why there is none.

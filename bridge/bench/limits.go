@@ -16,6 +16,8 @@ import (
 	"sync/atomic"
 	"text/tabwriter"
 	"time"
+
+	"github.com/meshbridge/meshbridge/internal/sleep"
 )
 
 const (
@@ -184,7 +186,7 @@ func (h *house) startBystander(interval time.Duration) (stop func() error, err e
 	failed := make(chan error, 1)
 	go func() {
 		var err error
-		for round := 0; err == nil && pause(ctx, interval); round++ {
+		for round := 0; err == nil && sleep.For(ctx, interval); round++ {
 			err = errors.Join(h.restDoor(token).visit(errand{text: "still there"}), h.socketDoor().visit(errand{concept: "Bystander", text: fmt.Sprint("round ", round)}))
 		}
 		failed <- err
@@ -196,16 +198,6 @@ func (h *house) startBystander(interval time.Duration) (stop func() error, err e
 		}
 		return nil
 	}, nil
-}
-
-// pause reports whether ctx lasted.
-func pause(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(length):
-		return true
-	}
 }
 
 func limitsBenchmark(*flag.FlagSet) func(*workspace) error {

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/meshbridge/meshbridge/internal/sleep"
 )
 
 const (
@@ -106,12 +108,12 @@ func (s *soak) run(length time.Duration, clients int, peers []*member) (taken re
 }
 
 func (s *soak) client(ctx context.Context, d door, concept string) error {
-	for pause(ctx, rand.N(2*s.pace)) {
+	for sleep.For(ctx, rand.N(2*s.pace)) {
 		l, err := d.dial()
 		if err != nil {
 			return fmt.Errorf("%s: %w", d.name, err)
 		}
-		for i := 0; i < redialEvery && err == nil && pause(ctx, rand.N(2*s.pace)); i++ {
+		for i := 0; i < redialEvery && err == nil && sleep.For(ctx, rand.N(2*s.pace)); i++ {
 			e := errand{text: fmt.Sprint("the level is ", rand.N(100))}
 			if rand.N(writeEvery) == 0 {
 				e = errand{concept: concept, text: fmt.Sprint("reading ", rand.N(100))}
@@ -130,11 +132,11 @@ func (s *soak) client(ctx context.Context, d door, concept string) error {
 
 // comeAndGo stops a peer's daemon and starts it again, with a write each time. It leaves the peer online.
 func (s *soak) comeAndGo(ctx context.Context, peer *member) error {
-	for pause(ctx, peerStay/2+rand.N(peerStay)) {
+	for sleep.For(ctx, peerStay/2+rand.N(peerStay)) {
 		if err := peer.leave(); err != nil {
 			return err
 		}
-		pause(ctx, rand.N(peerStay))
+		sleep.For(ctx, rand.N(peerStay))
 		if err := peer.arrive(); err != nil {
 			return err
 		}

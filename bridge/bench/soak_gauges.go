@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"github.com/meshbridge/meshbridge/internal/sleep"
 )
 
 const soakReadings = 60
@@ -54,7 +56,7 @@ func (h *house) watch(ctx context.Context, interval time.Duration, lull sync.Loc
 		}
 		return nil
 	}}.dial()
-	for pause(ctx, interval) {
+	for sleep.For(ctx, interval) {
 		lull.Lock()
 		err := scrape.send(payload{})
 		lull.Unlock()

@@ -12,6 +12,7 @@ import (
 	"github.com/meshbridge/meshbridge/bridge/internal/broker"
 	"github.com/meshbridge/meshbridge/bridge/internal/outside"
 	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/sleep"
 	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
@@ -162,7 +163,7 @@ func (j *job) arrived(message broker.Message) read {
 func (j *job) keepSchedule(ctx context.Context) {
 	for ctx.Err() == nil {
 		if left := time.Until(j.journal.Progress().LastRun.Add(j.Every)); left > 0 && left <= j.Every {
-			outside.Sleep(ctx, min(left, time.Minute))
+			sleep.For(ctx, min(left, time.Minute))
 		} else if j.pace.Wait(ctx) == nil {
 			_, _ = j.run(ctx, j.ask, false) // the journal has the outcome
 		}

@@ -9,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/tidwall/gjson"
+
+	"github.com/meshbridge/meshbridge/internal/sleep"
 )
 
 func newSyncCommand(a *app) *cobra.Command {
@@ -49,10 +51,8 @@ func (a *app) watchFolder(ctx context.Context, arguments fields) error {
 	ctx, stop := untilSignal(ctx)
 	defer stop()
 	for previous := ""; ; {
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, cmp.Or(settings.Mesh.FolderInterval, 10*time.Second)) {
 			return nil
-		case <-time.After(cmp.Or(settings.Mesh.FolderInterval, 10*time.Second)):
 		}
 		report, err := a.call(ctx, "sync_folder", arguments)
 		if err != nil {

@@ -22,6 +22,7 @@ import (
 
 	"github.com/meshbridge/meshbridge/hmp"
 	"github.com/meshbridge/meshbridge/internal/layout"
+	"github.com/meshbridge/meshbridge/internal/sleep"
 )
 
 const (
@@ -140,10 +141,6 @@ func (a Agent) control(ctx context.Context, change func() error) error {
 }
 
 func pause(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(pollInterval):
-		return nil
-	}
+	sleep.For(ctx, pollInterval)
+	return context.Cause(ctx)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/sleep"
 )
 
 func crossTheMesh(s *stage) error {
@@ -77,10 +78,8 @@ func (s *stage) await(d door, operation string, arguments fields, wanted want) (
 		if err == nil {
 			return result, nil
 		}
-		select {
-		case <-s.ctx.Done():
+		if !sleep.For(s.ctx, 20*time.Millisecond) {
 			return result, err
-		case <-time.After(20 * time.Millisecond):
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/meshbridge/meshbridge/internal/sleep"
 	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
@@ -84,15 +85,5 @@ type Backoff struct{ pause time.Duration }
 // Wait pauses, and reports whether the context goes on.
 func (b *Backoff) Wait(ctx context.Context) bool {
 	b.pause = min(max(2*b.pause, 250*time.Millisecond), time.Minute)
-	return Sleep(ctx, b.pause-rand.N(b.pause/4))
-}
-
-// Sleep reports whether the time passed before the context ended.
-func Sleep(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(pause):
-		return ctx.Err() == nil
-	}
+	return sleep.For(ctx, b.pause-rand.N(b.pause/4))
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/meshbridge/meshbridge/hmp/internal/op"
 	"github.com/meshbridge/meshbridge/hmp/internal/reply"
+	"github.com/meshbridge/meshbridge/internal/sleep"
 	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
@@ -67,10 +68,8 @@ func read(b board, in readInput) (result readResult, err error) {
 		if len(result.Posts) > 0 || !time.Now().Before(end) {
 			break
 		}
-		select {
-		case <-b.Context.Done():
+		if !sleep.For(b.Context, min(pollInterval, time.Until(end))) {
 			return result, b.Context.Err()
-		case <-time.After(min(pollInterval, time.Until(end))):
 		}
 		if result.Length, err = b.port.Len(b.Context, b.name); err != nil {
 			return result, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/meshbridge/meshbridge/hmp/internal/consensus"
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
+	"github.com/meshbridge/meshbridge/internal/sleep"
 	"github.com/meshbridge/meshbridge/store"
 )
 
@@ -78,10 +79,7 @@ func (l *Link) offer(ctx context.Context) (unsure bool, err error) {
 	isProposal := func(r *store.Record) bool { return r.Kind == consensus.Proposals.Name() }
 	if crowded && err == nil && (covered != nil || slices.ContainsFunc(pack.records, isProposal)) {
 		// While records are being passed on, or ballots are due, a short rest lets the next push take several.
-		select {
-		case <-ctx.Done():
-		case <-time.After(min(time.Duration(len(neighbours))*6*time.Millisecond, 150*time.Millisecond)):
-		}
+		sleep.For(ctx, min(time.Duration(len(neighbours))*6*time.Millisecond, 150*time.Millisecond))
 	}
 	return unsure || receipt.Refused > 0, err
 }

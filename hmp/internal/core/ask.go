@@ -9,6 +9,7 @@ import (
 
 	"github.com/meshbridge/meshbridge/hmp/internal/codec"
 	"github.com/meshbridge/meshbridge/hmp/internal/fault"
+	"github.com/meshbridge/meshbridge/internal/sleep"
 )
 
 const (
@@ -59,9 +60,7 @@ func (c *Client) try(ctx context.Context, request func(*server) *failure) (model
 	hopeful, failures, notBefore := c.inOrder(), map[*server]*failure{}, map[*server]time.Time{}
 	for round := range c.options.Attempts {
 		for _, s := range hopeful {
-			select {
-			case <-time.After(time.Until(notBefore[s])):
-			case <-ctx.Done():
+			if !sleep.For(ctx, time.Until(notBefore[s])) {
 				return "", ctx.Err()
 			}
 			f := request(s)

@@ -7,6 +7,7 @@ import (
 	"github.com/meshbridge/meshbridge/hmp/internal/consensus"
 	"github.com/meshbridge/meshbridge/hmp/internal/fault"
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
+	"github.com/meshbridge/meshbridge/internal/sleep"
 	"github.com/meshbridge/meshbridge/store"
 )
 
@@ -25,7 +26,7 @@ func (c *Clerk) consult(ctx context.Context) {
 				break
 			}
 			c.logger.Warn("the Core did not vote", "kind", fault.From(err).Kind)
-			pause(ctx, wait)
+			sleep.For(ctx, wait)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/meshbridge/meshbridge/hmp/internal/consensus/agree"
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
 	"github.com/meshbridge/meshbridge/hmp/internal/trust"
+	"github.com/meshbridge/meshbridge/internal/sleep"
 )
 
 // promisedSpace holds the DIDs of those whom this agent invited to a seat.
@@ -49,15 +50,8 @@ func (c *Clerk) seekSeats(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 		case <-next:
-			pause(ctx, rest)
+			sleep.For(ctx, rest)
 		}
-	}
-}
-
-func pause(ctx context.Context, wait time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(wait):
 	}
 }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/meshbridge/meshbridge/hmp/internal/cogsync"
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
 	"github.com/meshbridge/meshbridge/hmp/internal/trust"
+	"github.com/meshbridge/meshbridge/internal/sleep"
 )
 
 const (
@@ -156,10 +157,7 @@ func (s *session) run() {
 		case <-greeted:
 		case <-changed:
 			// Writes can come by the thousand, and membership is checked on every request anyway.
-			select {
-			case <-s.ctx.Done():
-			case <-time.After(20 * time.Millisecond):
-			}
+			sleep.For(s.ctx, 20*time.Millisecond)
 		}
 	}
 }
