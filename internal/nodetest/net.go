@@ -20,6 +20,7 @@ import (
 	"github.com/multiformats/go-multiaddr"
 
 	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/testkit"
 )
 
 // A Net is real libp2p hosts on loopback, which a test can partition and listen in on.
@@ -201,16 +202,9 @@ func (s tappedStream) Read(buffer []byte) (int, error) {
 // last returned if that never happens. The wait is generous: it is not a measure of speed.
 func Eventually(t testing.TB, pending func() string) {
 	t.Helper()
-	deadline := time.Now().Add(60 * time.Second)
-	for wait := 2 * time.Millisecond; ; wait = min(2*wait, 250*time.Millisecond) {
-		why := pending()
-		if why == "" {
-			return
-		}
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting: %.3000s", why)
-		}
-		time.Sleep(wait)
+	var why string
+	if !testkit.Eventually(func() bool { why = pending(); return why == "" }) {
+		t.Fatalf("gave up waiting: %.3000s", why)
 	}
 }
 

@@ -8,7 +8,7 @@ const patience = time.Minute
 // Eventually reports whether a condition comes to hold.
 func Eventually(holds func() bool) bool {
 	deadline := time.Now().Add(patience)
-	for pause := 10 * time.Millisecond; !holds(); pause = min(2*pause, 300*time.Millisecond) {
+	for pause := 2 * time.Millisecond; !holds(); pause = min(2*pause, 250*time.Millisecond) {
 		if time.Now().After(deadline) {
 			return false
 		}

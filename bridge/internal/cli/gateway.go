@@ -52,7 +52,7 @@ func (a *app) gatewayOptions(settings config.Config, port gateway.Port, logger *
 		logger.Info("listening for a proxy", "address", port.Direct)
 	}
 	return gateway.Options{
-		Name: a.publicName(), BaseURL: port.URL, Version: version(), Logger: logger,
+		BaseURL: port.URL, Version: version(), Logger: logger,
 		Hosts: settings.HTTP.Hosts, Toolsets: settings.HTTP.Tools, MaxBodyBytes: int64(settings.HTTP.MaxBodyMB) << 20,
 		RequestsPerSecond: settings.HTTP.RequestsPerSecond, OIDC: settings.OIDC, TLS: port.TLS,
 	}

@@ -61,15 +61,6 @@ func (s section) needs(keys ...string) decoder {
 	}
 }
 
-func keyIn(node *yaml.Node, key string) *yaml.Node {
-	for pair := range slices.Chunk(node.Content, 2) {
-		if node.Kind == yaml.MappingNode && pair[0].Value == key {
-			return pair[0]
-		}
-	}
-	return nil
-}
-
 func (s section) with(more section) section {
 	maps.Copy(s, more)
 	return s
@@ -189,4 +180,19 @@ func pairs[T any](target *map[string]T, item func(key string, value *T) setter) 
 			return err
 		})
 	}
+}
+
+// entryIn returns a mapping's key and its value, or nil for both.
+func entryIn(node *yaml.Node, name string) (key, value *yaml.Node) {
+	for pair := range slices.Chunk(node.Content, 2) {
+		if node.Kind == yaml.MappingNode && pair[0].Value == name {
+			return pair[0], resolve(pair[1])
+		}
+	}
+	return nil, nil
+}
+
+func keyIn(node *yaml.Node, name string) *yaml.Node {
+	key, _ := entryIn(node, name)
+	return key
 }

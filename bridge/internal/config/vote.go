@@ -38,22 +38,13 @@ func (c *Config) decodeVoteRules(path string, node *yaml.Node) error {
 		if err != nil {
 			return err
 		}
-		if when := keyValue(resolve(item), "when"); when.Style&yaml.TaggedStyle != 0 {
+		if _, when := entryIn(resolve(item), "when"); when.Style&yaml.TaggedStyle != 0 {
 			return fmt.Errorf("line %d: %s: YAML takes a leading ! for a tag; put the condition in quotes", when.Line, path)
 		}
 		if err := rule.Check(); err != nil {
 			return fmt.Errorf("line %d: %s: %w", item.Line, path, err)
 		}
 		c.Vote.Rules = append(c.Vote.Rules, rule)
-	}
-	return nil
-}
-
-func keyValue(node *yaml.Node, key string) *yaml.Node {
-	for i := 0; i < len(node.Content); i += 2 {
-		if node.Content[i].Value == key {
-			return resolve(node.Content[i+1])
-		}
 	}
 	return nil
 }

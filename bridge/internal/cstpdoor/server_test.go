@@ -42,7 +42,7 @@ func newServer(t *testing.T, rules string, configure ...func(*hmp.Options)) *ser
 	}
 	t.Cleanup(agent.Close)
 	listener := httptest.NewServer(gateway.NewServer(node.Node, gateway.Options{
-		A2A: agent, Name: "test", Version: "1", Toolsets: []string{"core"}, MaxBodyBytes: 1 << 20, Logger: slog.New(slog.DiscardHandler),
+		A2A: agent, Version: "1", Toolsets: []string{"core"}, MaxBodyBytes: 1 << 20, Logger: slog.New(slog.DiscardHandler),
 	}).Handler)
 	t.Cleanup(listener.Close)
 	return (&server{Node: node, t: t, url: listener.URL}).as("ada", "write")

@@ -67,8 +67,8 @@ func (s *stage) serve(a *actor) (url string, err error) {
 	}
 	s.afterwards(func() error { agent.Close(); return nil })
 	server := gateway.NewServer(a.node, gateway.Options{
-		A2A:  agent,
-		Name: a.name, BaseURL: url, Version: s.version, Toolsets: []string{"all"}, MaxBodyBytes: 1 << 20, Logger: slog.New(slog.DiscardHandler),
+		A2A:     agent,
+		BaseURL: url, Version: s.version, Toolsets: []string{"all"}, MaxBodyBytes: 1 << 20, Logger: slog.New(slog.DiscardHandler),
 	})
 	s.inBackground(func(ctx context.Context) error { return gateway.Serve(ctx, server, listener) })
 	return url, nil

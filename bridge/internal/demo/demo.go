@@ -64,8 +64,6 @@ type stage struct {
 	hub *testhub.Hub
 	// The two nodes have separate homes, so neither knows the other until they are joined.
 	ranger, stranger *actor
-	// team is three agents of a third home.
-	team []*actor
 
 	cleanups []func() error
 }

@@ -19,7 +19,6 @@ func quickStart(s *stage) error {
 		s.afterwards(node.Close)
 		agents = append(agents, &actor{name: name, node: node})
 	}
-	s.team = agents
 	first, second, third := s.ownerDoor(agents[0]), s.ownerDoor(agents[1]), s.ownerDoor(agents[2])
 	roll, err := s.await(first, "consensus_roll", fields{}, want{"seated": "3"})
 	if err != nil {

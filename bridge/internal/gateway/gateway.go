@@ -34,8 +34,7 @@ type Node interface {
 
 // Options configure a gateway.
 type Options struct {
-	// Name is the agent's, as others see it.
-	Name, BaseURL, Version string
+	BaseURL, Version string
 	// Hooks, if set, answers inbound webhooks, and checks their secrets itself.
 	Hooks http.Handler
 	// A2A, if set, is served too. Whoever made it closes it.

@@ -41,7 +41,7 @@ func startOn(t *testing.T, n *nodetest.Node, settings ...string) server {
 	must(t, err)
 	s := server{Node: n, t: t, url: port.Direct, client: &http.Client{Transport: &http.Transport{}}, log: &logBuffer{}}
 	handler := gateway.NewServer(n.Node, gateway.Options{
-		Name: "test", BaseURL: port.URL, Version: "1", Hosts: c.HTTP.Hosts, Toolsets: c.HTTP.Tools, MaxBodyBytes: 1 << 20,
+		BaseURL: port.URL, Version: "1", Hosts: c.HTTP.Hosts, Toolsets: c.HTTP.Tools, MaxBodyBytes: 1 << 20,
 		RequestsPerSecond: c.HTTP.RequestsPerSecond, OIDC: c.OIDC, TLS: port.TLS,
 		Logger: slog.New(slog.NewJSONHandler(s.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 	})

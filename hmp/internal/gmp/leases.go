@@ -151,5 +151,7 @@ func (r Remark) Summary() ledger.Summary {
 	return ledger.Summary{Kind: "diary", Text: sentences(r.Event, r.Note), Project: r.Project, EntryType: r.Type, Thread: r.Task.String()}
 }
 
-// Caption implements ledger.Captioned.
-func (r Remark) Caption(tx *ledger.Tx) string { return taskTitle(tx, r.Task) }
+// Quote implements ledger.Quoting.
+func (r Remark) Quote(tx *ledger.Tx, _ *store.Record, summary ledger.Summary) ledger.Summary {
+	return captioned(summary, taskTitle(tx, r.Task))
+}

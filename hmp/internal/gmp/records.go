@@ -140,12 +140,19 @@ func (e GoalEdit) Keys() []store.Key { return []store.Key{goalKey(e.Goal)} }
 // Summary implements ledger.Summarised.
 func (e GoalEdit) Summary() ledger.Summary { return e.changes(kindGoal, e.Status) }
 
-// Caption implements ledger.Captioned.
-func (e GoalEdit) Caption(tx *ledger.Tx) string {
+// Quote implements ledger.Quoting.
+func (e GoalEdit) Quote(tx *ledger.Tx, _ *store.Record, summary ledger.Summary) ledger.Summary {
 	if g := newReader(tx).goal(e.Goal); g != nil {
-		return g.Title
+		return captioned(summary, g.Title)
 	}
-	return ""
+	return summary
+}
+
+func captioned(summary ledger.Summary, title string) ledger.Summary {
+	if title != "" {
+		summary.Name, summary.Text = title, title+": "+summary.Text
+	}
+	return summary
 }
 
 // Fold implements ledger.Folded.
@@ -218,8 +225,10 @@ func (e TaskEdit) Summary() ledger.Summary {
 	return summary
 }
 
-// Caption implements ledger.Captioned.
-func (e TaskEdit) Caption(tx *ledger.Tx) string { return taskTitle(tx, e.Task) }
+// Quote implements ledger.Quoting.
+func (e TaskEdit) Quote(tx *ledger.Tx, _ *store.Record, summary ledger.Summary) ledger.Summary {
+	return captioned(summary, taskTitle(tx, e.Task))
+}
 
 // Fold implements ledger.Folded.
 func (e TaskEdit) Fold(tx *ledger.Tx, _ *store.Record) (ledger.Summary, bool) {

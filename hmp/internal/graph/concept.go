@@ -21,6 +21,8 @@ const (
 	KindFact     = "fact"
 	KindRelation = "relation"
 	KindDiary    = "diary"
+	// KindDecision is that of package decision, whose statements may be about a concept too.
+	KindDecision = "decision"
 )
 
 // Limits on any record, in bytes. They are wider than the operations' own, so

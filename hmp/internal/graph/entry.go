@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -109,11 +108,6 @@ func sameness(kind string, parts ...string) string {
 		joined = append(append(strconv.AppendInt(append(joined, ' '), int64(len(part)), 10), ':'), part...)
 	}
 	return string(joined)
-}
-
-// Facts yields a concept's live facts, oldest first. Each claim's Body is an Entry.
-func Facts(tx *ledger.Tx, conceptID string) iter.Seq[ledger.Claim] {
-	return tx.Claims(tx.Find(ledger.About(KindFact, conceptID)))
 }
 
 // Said is the outcome of stating a fact or relation.

@@ -91,7 +91,7 @@ func erase(tx *ledger.Tx, in idInput) (eraseResult, error) {
 	}
 	targets := tx.Erasable(records)
 	result := eraseResult{ID: in.ID, Erased: len(targets), Remaining: len(records) - len(targets), Audience: ledger.AudienceOf(ledger.Widest(targets))}
-	for _, kind := range []string{KindDiary, "decision"} {
+	for _, kind := range []string{KindDiary, KindDecision} {
 		for range tx.Find(ledger.About(kind, CanonicalID(strings.TrimSpace(in.ID)))) {
 			result.Remaining++
 		}

@@ -48,7 +48,7 @@ func (im *importer) readEntity(f *model.Fields) (step, error) {
 		if observation.Type == gjson.String {
 			entity.Observations = append(entity.Observations, observation.Str)
 		} else {
-			im.problem(fault.Field(fmt.Sprintf("observations[%d]", i), "must be a string, not %s; the rest of the entity is kept", model.Describe(observation)))
+			im.problem(fault.Field(fmt.Sprintf("observations[%d]", i), "must be a string, not %s; the rest of the entity is kept", fault.Describe(observation)))
 		}
 	}
 	extra, _, err := detach(f.Rest())

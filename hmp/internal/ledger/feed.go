@@ -6,7 +6,7 @@ import "sync"
 type feed struct {
 	mu sync.Mutex
 	Changes
-	next chan struct{}
+	more signal
 }
 
 // Changes is the store's durable state at one moment.
@@ -24,10 +24,7 @@ func (l *Ledger) Changes() Changes {
 	f := &l.feed
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.next == nil {
-		f.next = make(chan struct{})
-	}
-	f.Next = f.next
+	f.Next = f.more.next()
 	return f.Changes
 }
 
@@ -38,8 +35,5 @@ func (f *feed) announce(head uint64, erased []uint64) {
 		return
 	}
 	f.Head, f.Erased = max(f.Head, head), append(f.Erased, erased...)
-	if f.next != nil {
-		close(f.next)
-		f.next = nil
-	}
+	f.more.raise()
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/binary"
 	"iter"
-	"sync/atomic"
 	"time"
 
 	"github.com/meshbridge/meshbridge/store"
@@ -64,28 +63,6 @@ func (l *Ledger) Follow(ctx context.Context, watcher string, work func(tx *Tx, f
 		case <-bell:
 			due = true
 		}
-	}
-}
-
-// A stirring tells followers of the batches that hold a Watched record.
-type stirring struct {
-	// noted is set as such a record is indexed, and taken by its batch.
-	noted   atomic.Bool
-	waiting atomic.Pointer[chan struct{}]
-}
-
-func (s *stirring) next() <-chan struct{} {
-	for {
-		if waiting := s.waiting.Load(); waiting != nil {
-			return *waiting
-		}
-		s.waiting.CompareAndSwap(nil, new(make(chan struct{})))
-	}
-}
-
-func (s *stirring) announce() {
-	if waiting := s.waiting.Swap(nil); waiting != nil {
-		close(*waiting)
 	}
 }
 

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -58,13 +57,6 @@ func (tx *Tx) newestKey(fits func(identity.Key) bool) identity.Key {
 		}
 	}
 	return ring[0]
-}
-
-// Key is SigningKey for use outside a transaction.
-func (l *Ledger) Key() identity.Key {
-	key := l.identity.Ring()[0]
-	_ = l.View(context.Background(), System, func(tx *Tx) error { key = tx.SigningKey(); return nil }) // a closed store signs nothing more
-	return key
 }
 
 // Signs reports whether this node's key is still good.

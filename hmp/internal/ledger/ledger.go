@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -60,8 +61,11 @@ type Ledger struct {
 	mentions  mentions
 	feed      feed
 	memos     memos
-	stirring  stirring
-	alarms    sync.Map // a channel for each follower
+
+	// stirring tells followers of a batch that holds a Watched record, whose indexing sets sawWatched.
+	stirring   signal
+	sawWatched atomic.Bool
+	alarms     sync.Map // a channel for each follower
 
 	lastStamp time.Time // guarded by the store's single writer
 }
@@ -142,11 +146,11 @@ func (l *Ledger) Update(ctx context.Context, caller access.Caller, write func(*T
 			return err
 		}
 		tx = l.begin(ctx, caller, records)
-		defer func() { stirred = l.stirring.noted.Swap(false) }()
+		defer func() { stirred = l.sawWatched.Swap(false) }()
 		return write(tx)
 	})
 	if stirred {
-		l.stirring.announce()
+		l.stirring.raise()
 	}
 	switch {
 	case err == nil:
@@ -159,15 +163,6 @@ func (l *Ledger) Update(ctx context.Context, caller access.Caller, write func(*T
 		}
 	}
 	return err
-}
-
-// Document returns the agent's DID document.
-func (l *Ledger) Document() (document identity.Document) {
-	_ = l.View(context.Background(), System, func(tx *Tx) error { // a closed store has none
-		document, _ = tx.Keys().Document(tx.Self())
-		return nil
-	})
-	return document
 }
 
 // Now reads the ledger's clock.

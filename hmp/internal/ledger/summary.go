@@ -49,11 +49,8 @@ type Folded interface {
 	Fold(*Tx, *store.Record) (Summary, bool)
 }
 
-// Captioned bodies are about something that another record names. That name is
-// put in when they are read, so that erasing the other record leaves no copy of it.
-type Captioned interface{ Caption(*Tx) string }
-
-// Quoting bodies are like Captioned ones, but put the borrowed words in themselves.
+// Quoting bodies are about something that another record names. Its words are put
+// in when they are read, so that erasing the other record leaves no copy of them.
 type Quoting interface {
 	Quote(*Tx, *store.Record, Summary) Summary
 }
@@ -94,8 +91,7 @@ func (tx *Tx) Summarise(r *store.Record) (Summary, bool) { return tx.summarise(t
 // share: it borrows no words from a more private record, or from another project.
 func (tx *Tx) SummariseForAll(r *store.Record) (Summary, bool) {
 	body := tx.body(r)
-	switch body.(type) {
-	case Quoting, Captioned:
+	if _, quotes := body.(Quoting); quotes {
 		least := *tx
 		least.Caller = access.Caller{Role: access.Read, Sees: r.Visibility, Project: tx.projectOf(body, r), Confined: true}
 		return least.summarise(body, r)
@@ -105,13 +101,8 @@ func (tx *Tx) SummariseForAll(r *store.Record) (Summary, bool) {
 
 func (tx *Tx) summarise(body Body, r *store.Record) (Summary, bool) {
 	summary, ok := summarise(body, r)
-	switch body := body.(type) {
-	case Quoting:
-		summary = body.Quote(tx, r, summary)
-	case Captioned:
-		if name := body.Caption(tx); name != "" && ok {
-			summary.Name, summary.Text = name, name+": "+summary.Text
-		}
+	if quoting, quotes := body.(Quoting); quotes {
+		summary = quoting.Quote(tx, r, summary)
 	}
 	return summary, ok
 }
@@ -164,7 +155,7 @@ func (l *Ledger) derive(r *store.Record) (store.Derived, error) {
 	}
 	if watched, ok := body.(Watched); ok {
 		keys = append(keys, watchKey(watched.Watcher()))
-		l.stirring.noted.Store(true)
+		l.sawWatched.Store(true)
 	}
 	if summary.EntryType != "" {
 		order := DiaryPlace(summary.At, 0).Order

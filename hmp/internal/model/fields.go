@@ -136,24 +136,11 @@ func (f *Fields) Ignored() []string {
 	return f.outcome.ignored
 }
 
-// Describe names a value in an error.
-func Describe(value gjson.Result) string {
-	switch {
-	case value.IsObject():
-		return "an object"
-	case value.IsArray():
-		return "an array"
-	case value.Type == gjson.String:
-		return fmt.Sprintf("the string %.40q", value.Str)
-	}
-	return fmt.Sprintf("%.40s", value.Raw)
-}
-
 // Text reads a string.
 func (f *Fields) Text(name string) string {
 	value := f.Take(name)
 	if value.Exists() && value.Type != gjson.String {
-		f.Fail(name, "must be a string, not %s", Describe(value))
+		f.Fail(name, "must be a string, not %s", fault.Describe(value))
 	}
 	return value.Str
 }
@@ -170,7 +157,7 @@ func (f *Fields) id(name string) string {
 func (f *Fields) List(name string) []gjson.Result {
 	value := f.Take(name)
 	if value.Exists() && !value.IsArray() {
-		f.Fail(name, "must be an array, not %s", Describe(value))
+		f.Fail(name, "must be an array, not %s", fault.Describe(value))
 		return nil
 	}
 	return value.Array()
@@ -180,7 +167,7 @@ func (f *Fields) texts(name string) []string {
 	var texts []string
 	for i, item := range f.List(name) {
 		if item.Type != gjson.String {
-			f.Fail(fmt.Sprintf("%s[%d]", name, i), "must be a string, not %s", Describe(item))
+			f.Fail(fmt.Sprintf("%s[%d]", name, i), "must be a string, not %s", fault.Describe(item))
 		}
 		texts = append(texts, item.Str)
 	}
@@ -193,7 +180,7 @@ func objectsIn[T any](f *Fields, name string, read func(*Fields) T) []T {
 	for i, item := range f.List(name) {
 		place := fmt.Sprintf("%s[%d]", name, i)
 		if !item.IsObject() {
-			f.Fail(place, "must be an object, not %s", Describe(item))
+			f.Fail(place, "must be an object, not %s", fault.Describe(item))
 			return nil
 		}
 		inner := fieldsOf(item, f.path+place+".", f.outcome)
@@ -211,7 +198,7 @@ func objectsIn[T any](f *Fields, name string, read func(*Fields) T) []T {
 func (f *Fields) metadata() Members {
 	value, metadata := f.Take("metadata"), Members{}
 	if value.Exists() && !value.IsObject() {
-		f.Fail("metadata", "must be an object, not %s", Describe(value))
+		f.Fail("metadata", "must be an object, not %s", fault.Describe(value))
 		return nil
 	}
 	value.ForEach(func(name, value gjson.Result) bool {
@@ -251,7 +238,7 @@ func (f *Fields) time(name string) time.Time {
 func (f *Fields) flag(name string) bool {
 	value := f.Take(name)
 	if value.Exists() && !value.IsBool() {
-		f.Fail(name, "must be true or false, not %s", Describe(value))
+		f.Fail(name, "must be true or false, not %s", fault.Describe(value))
 	}
 	return value.Bool()
 }
@@ -276,7 +263,7 @@ func (f *Fields) number(name string, rule numberRule) *float64 {
 		return nil
 	}
 	if value.Type != gjson.Number || math.IsInf(value.Num, 0) || !rule.holds(value.Num) {
-		f.Fail(name, "must be %s, not %s", rule.words, Describe(value))
+		f.Fail(name, "must be %s, not %s", rule.words, fault.Describe(value))
 	}
 	return &value.Num
 }

@@ -24,6 +24,7 @@ import (
 	"github.com/meshbridge/meshbridge/hmp/internal/cogsync"
 	"github.com/meshbridge/meshbridge/hmp/internal/consensus"
 	"github.com/meshbridge/meshbridge/hmp/internal/graph"
+	"github.com/meshbridge/meshbridge/hmp/internal/identity"
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
 	"github.com/meshbridge/meshbridge/hmp/internal/trust"
 	"github.com/meshbridge/meshbridge/internal/nodetest"
@@ -83,7 +84,7 @@ func (a *actor) with(work func(*ledger.Tx)) {
 }
 
 func (a *actor) hello() object {
-	hello := object{"versions": []int{1}, "document": a.ledger.Document(), "instance": "actor", "secret": make([]byte, 16)}
+	hello := object{"versions": []int{1}, "document": a.document(), "instance": "actor", "secret": make([]byte, 16)}
 	a.with(func(tx *ledger.Tx) {
 		hello["proof"] = tx.Sign("ndp hello", []byte(a.stream.Conn().LocalPeer().String()+" "+a.stream.Conn().RemotePeer().String()))
 	})
@@ -178,4 +179,20 @@ func rawID(t *testing.T, hex string) []byte {
 	id, err := store.ParseID(hex)
 	must(t, err)
 	return id[:]
+}
+
+func (a *actor) key() (key identity.Key) {
+	a.view(func(tx *ledger.Tx) { key = tx.SigningKey() })
+	return key
+}
+
+func (a *actor) document() (document identity.Document) {
+	a.view(func(tx *ledger.Tx) { document, _ = tx.Keys().Document(tx.Self()) })
+	return document
+}
+
+func (a *actor) view(read func(*ledger.Tx)) {
+	if err := a.ledger.View(a.t.Context(), ledger.System, func(tx *ledger.Tx) error { read(tx); return nil }); err != nil {
+		a.t.Fatal(err)
+	}
 }

@@ -137,7 +137,7 @@ func TestBadRecordsAreRejectedWithoutHoldingUpTheRest(t *testing.T) {
 	seal := func(change func(*store.Header), body string) *store.Record {
 		header := good.Header
 		change(&header)
-		r, err := store.Seal(header, "actor", []byte(body), member.ledger.Key().Sign)
+		r, err := store.Seal(header, "actor", []byte(body), member.key().Sign)
 		must(t, err)
 		return r
 	}

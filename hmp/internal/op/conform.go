@@ -69,7 +69,7 @@ func (c *conformer) value(schema *jsonschema.Schema, v gjson.Result, path string
 		}
 	}
 	if !hasType(v, schema.Type) {
-		return fault.Field(cmp.Or(path, "arguments"), "must be %s, not %s", expectation(schema), describe(v))
+		return fault.Field(cmp.Or(path, "arguments"), "must be %s, not %s", expectation(schema), fault.Describe(v))
 	}
 	switch schema.Type {
 	case "object":

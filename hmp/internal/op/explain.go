@@ -1,14 +1,13 @@
 package op
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/invopop/jsonschema"
-	"github.com/tidwall/gjson"
 
 	"github.com/meshbridge/meshbridge/hmp/internal/fault"
 )
@@ -52,18 +51,6 @@ func bounds(schema *jsonschema.Schema) string {
 	return ""
 }
 
-func describe(v gjson.Result) string {
-	switch {
-	case v.IsObject():
-		return "an object"
-	case v.IsArray():
-		return "an array"
-	case v.Type == gjson.String:
-		return fmt.Sprintf("the string %.40q", v.Str)
-	}
-	return fmt.Sprintf("%.40s", v.Raw)
-}
-
 func unknownField(schema *jsonschema.Schema, path, name string) error {
 	var known []string
 	for property := schema.Properties.Oldest(); property != nil; property = property.Next() {
@@ -87,16 +74,5 @@ func decodingFault(err error) error {
 	if known, ok := errors.AsType[*fault.Error](semantic.Err); ok {
 		return known
 	}
-	path := ""
-	for token := range semantic.JSONPointer.Tokens() {
-		if _, err := strconv.Atoi(token); err == nil {
-			path += "[" + token + "]"
-		} else {
-			path = join(path, token)
-		}
-	}
-	if path == "" {
-		path = "arguments"
-	}
-	return fault.Field(path, "%v", semantic.Err)
+	return fault.Field(cmp.Or(fault.Path("", semantic.JSONPointer.Tokens()), "arguments"), "%v", semantic.Err)
 }

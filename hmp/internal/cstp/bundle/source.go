@@ -3,9 +3,7 @@ package bundle
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
-	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
@@ -68,25 +66,13 @@ func (s *source) explain(err error) error {
 	case errors.Is(err, errTooLong):
 		return fault.At(fault.TooLarge, "bundle", "%v", errTooLong)
 	case errors.Is(err, errTooLarge):
-		return fault.At(fault.TooLarge, pathOf(s.StackPointer()), "%v (after line %d)", errTooLarge, s.lineAt(s.InputOffset()))
+		return fault.At(fault.TooLarge, fault.Path("bundle", s.StackPointer().Tokens()), "%v (after line %d)", errTooLarge, s.lineAt(s.InputOffset()))
 	case errors.Is(err, io.EOF):
 		return fault.Field("bundle", "is empty")
 	case isSyntax && errors.Is(err, io.ErrUnexpectedEOF):
-		return fault.Field(pathOf(syntax.JSONPointer), "the file is cut off here, at line %d; copy or export it again", s.lines+1)
+		return fault.Field(fault.Path("bundle", syntax.JSONPointer.Tokens()), "the file is cut off here, at line %d; copy or export it again", s.lines+1)
 	case isSyntax:
-		return fault.Field(pathOf(syntax.JSONPointer), "not valid JSON at line %d: %v", s.lineAt(syntax.ByteOffset), syntax.Err)
+		return fault.Field(fault.Path("bundle", syntax.JSONPointer.Tokens()), "not valid JSON at line %d: %v", s.lineAt(syntax.ByteOffset), syntax.Err)
 	}
 	return fault.Field("bundle", "can't be read: %v", err)
-}
-
-func pathOf(pointer jsontext.Pointer) string {
-	path := []byte("bundle")
-	for token := range pointer.Tokens() {
-		if _, err := strconv.Atoi(token); err == nil {
-			path = fmt.Appendf(path, "[%s]", token)
-		} else {
-			path = fmt.Appendf(path, ".%.60s", token)
-		}
-	}
-	return fmt.Sprintf("%.200s", path)
 }

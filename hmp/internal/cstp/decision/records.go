@@ -8,13 +8,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/meshbridge/meshbridge/hmp/internal/graph"
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
 	"github.com/meshbridge/meshbridge/hmp/internal/op"
 	"github.com/meshbridge/meshbridge/store"
 )
 
 // Kind is what search results call a decision.
-const Kind = "decision"
+const Kind = graph.KindDecision
 
 // The kinds of record.
 const (
