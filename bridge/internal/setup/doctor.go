@@ -56,7 +56,7 @@ func Diagnose(ctx context.Context, m Machine, agent daemon.Agent) []Finding {
 		e.checkPermissions()
 		e.checkAgent(ctx, e.checkConfig())
 	}
-	for _, host := range Hosts {
+	for _, host := range hosts {
 		e.checkHost(host)
 	}
 	return e.findings

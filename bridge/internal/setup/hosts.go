@@ -72,8 +72,8 @@ type Host struct {
 	hook       *hookFormat
 }
 
-// Hosts are those that can be set up.
-var Hosts = []Host{{
+// hosts are those that can be set up.
+var hosts = []Host{{
 	Name: "claude-code", Title: "Claude Code", Next: "Start a new Claude Code session; /mcp shows the server.",
 	settings: func(m Machine) string { return filepath.Join(m.folder("CLAUDE_CONFIG_DIR"), ".claude.json") },
 	servers:  "mcpServers", serverType: "stdio", strictJSON: true,
@@ -135,7 +135,7 @@ func geminiSettings(m Machine) string {
 // HostNames lists the names that FindHost accepts.
 func HostNames() []string {
 	var names []string
-	for _, host := range Hosts {
+	for _, host := range hosts {
 		names = append(names, host.Name)
 	}
 	return names
@@ -147,7 +147,7 @@ func FindHost(name string) (Host, error) {
 	if at < 0 {
 		return Host{}, fmt.Errorf("%.40q is not a known host; use %s", name, strings.Join(HostNames(), ", "))
 	}
-	return Hosts[at], nil
+	return hosts[at], nil
 }
 
 // HasHooks reports whether the host can run a command when a session starts.

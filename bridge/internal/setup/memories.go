@@ -57,7 +57,7 @@ func npxInstalls(m Machine) (installs []string) {
 
 // allServers returns the entries of every host whose settings can be read.
 func allServers(m Machine) (entries []any) {
-	for _, host := range Hosts {
+	for _, host := range hosts {
 		f, err := readFile(host.settings(m))
 		if err != nil {
 			continue

@@ -65,7 +65,7 @@ func (j *Judge) proposeRound(tx *ledger.Tx, in roundInput) (roundResult, error) 
 		return roundResult{}, fault.At(fault.NotFound, "action_id", "no action with the id %s has been checked; call ethics_check first", in.ActionID)
 	}
 	if denial, denied := j.denial(tx, checked.Says.Action); denied {
-		return roundResult{}, fault.New(fault.Forbidden, "no vote can allow this action. %s", denial.Sentence())
+		return roundResult{}, fault.New(fault.Forbidden, "no vote can allow this action. %s", denial.sentence())
 	}
 	report, err := blind.Propose(tx, checked.Says.Action, in.Terms)
 	return roundResult{report, ledger.AudienceOf(store.Mesh)}, err

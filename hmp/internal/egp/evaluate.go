@@ -69,7 +69,7 @@ func (v Verdict) Why() string {
 	if v.DecidedBy == nil {
 		return "No principle or rule stands in its way."
 	}
-	return v.DecidedBy.Sentence()
+	return v.DecidedBy.sentence()
 }
 
 func (v *Verdict) decide(decision string, by Finding) { v.Decision, v.DecidedBy = decision, &by }
@@ -173,7 +173,7 @@ func (e Evaluation) request() consent.Request {
 	var reasons []string
 	for _, finding := range e.Findings {
 		if finding.Effect != effectRound && !finding.Waived {
-			reasons = append(reasons, finding.Sentence())
+			reasons = append(reasons, finding.sentence())
 		}
 	}
 	return consent.Request{Action: e.Action, Reason: strings.Join(reasons, " "), Round: e.Round, Seconds: int(consent.DefaultLifetime.Seconds())}

@@ -46,8 +46,8 @@ type Finding struct {
 	Waived   bool     `json:"waived,omitempty" jsonschema_description:"A shared rule that allows the action has set this one aside."`
 }
 
-// Sentence gives the finding in words.
-func (f Finding) Sentence() string {
+// sentence gives the finding in words.
+func (f Finding) sentence() string {
 	if claim, isRule := f.Claim(); isRule {
 		return claim + ": " + f.Why
 	}

@@ -20,7 +20,7 @@ import (
 )
 
 // Kinds are the records that reflection writes.
-var Kinds = []ledger.AnyKind{Reflections}
+var Kinds = []ledger.AnyKind{reflections}
 
 // Operations returns the package's rows of the catalogue.
 func Operations() []op.Operation {
@@ -115,7 +115,7 @@ func (s *story) whole(r *store.Record) (heading, bool) {
 	if retirement, ok := ledger.Retirements.Read(r); ok {
 		return s.objection(retirement)
 	}
-	if reflection, ok := Reflections.Read(r); ok {
+	if reflection, ok := reflections.Read(r); ok {
 		return s.reflection(reflection), true
 	}
 	switch r.Kind {

@@ -14,8 +14,8 @@ import (
 	"github.com/meshbridge/meshbridge/store"
 )
 
-// Reflections are diary entries that list what they cover, so that nothing is reflected on twice.
-const Reflections = ledger.Kind[Reflection]("reflection")
+// reflections are diary entries that list what they cover, so that nothing is reflected on twice.
+const reflections = ledger.Kind[Reflection]("reflection")
 
 const (
 	mostCompared = 1000
@@ -141,7 +141,7 @@ func reflectOn(tx *ledger.Tx, in reflectInput) (reflectResult, error) {
 		result.Summary += " There are more: reflect again."
 	}
 	if !in.DryRun {
-		written, err := Reflections.Write(tx, r, store.Private)
+		written, err := reflections.Write(tx, r, store.Private)
 		if err != nil {
 			return result, err
 		}

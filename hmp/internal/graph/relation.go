@@ -13,15 +13,15 @@ import (
 // Relations link concepts.
 const Relations = ledger.Kind[Relation]("relation")
 
-// StandardTypes are the relation types that HMP names. Others are allowed.
-var StandardTypes = []string{"is-a", "part-of", "causes", "supports", "contradicts", "depends-on", "related-to"}
+// standardTypes are the relation types that HMP names. Others are allowed.
+var standardTypes = []string{"is-a", "part-of", "causes", "supports", "contradicts", "depends-on", "related-to"}
 
 var hyphenator = strings.NewReplacer("_", "-", " ", "-")
 
 // CanonicalType returns the standard spelling of a standard type, such as
 // depends-on for "Depends_on", and any other type unchanged.
 func CanonicalType(relationType string) string {
-	if standard := hyphenator.Replace(strings.ToLower(relationType)); slices.Contains(StandardTypes, standard) {
+	if standard := hyphenator.Replace(strings.ToLower(relationType)); slices.Contains(standardTypes, standard) {
 		return standard
 	}
 	return relationType

@@ -22,7 +22,7 @@ const (
 	MaxBytes      = 1 << 30
 	MaxDecisions  = 250_000
 	MaxLinks      = 1_000_000
-	MaxGuardrails = 1000
+	maxGuardrails = 1000
 )
 
 // What can be said of a bundle's signature. One that fails is an error.

@@ -163,8 +163,8 @@ func (r *reader) finish() (*Contents, error) {
 	for _, rule := range gjson.ParseBytes(r.members["guardrails"]).Array() {
 		r.Guardrails = append(r.Guardrails, rule.Raw)
 	}
-	if len(r.Guardrails) > MaxGuardrails {
-		return nil, fault.At(fault.TooLarge, "bundle.guardrails", "holds %d rules; the limit is %d", len(r.Guardrails), MaxGuardrails)
+	if len(r.Guardrails) > maxGuardrails {
+		return nil, fault.At(fault.TooLarge, "bundle.guardrails", "holds %d rules; the limit is %d", len(r.Guardrails), maxGuardrails)
 	}
 	if patterns := r.members["patterns"]; patterns != nil {
 		if err := codec.Unmarshal(patterns, &r.UnknownPatterns); err != nil {

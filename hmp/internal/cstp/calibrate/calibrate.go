@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// Most is how many of the newest decisions count.
-	Most = 10_000
+	// most is how many of the newest decisions count.
+	most = 10_000
 	// fewest is how many reviews any figure needs.
 	fewest = 3
 	// DefaultMinimum is how many reviews an overall figure needs unless asked otherwise.
@@ -91,8 +91,8 @@ type Overall struct {
 	Interpretation    string  `json:"interpretation"`
 }
 
-// Measure returns nil if fewer than minimum, or three, are reviewed.
-func Measure(briefs []decision.Brief, minimum int) *Overall {
+// measure returns nil if fewer than minimum, or three, are reviewed.
+func measure(briefs []decision.Brief, minimum int) *Overall {
 	t := tallyOf(briefs)
 	if t.count < max(minimum, fewest) {
 		return nil
@@ -188,6 +188,6 @@ type Report struct {
 
 // NewReport measures the newest decisions of a list that starts with the newest.
 func NewReport(briefs []decision.Brief, minimum int) Report {
-	briefs = briefs[:min(len(briefs), Most)]
-	return Report{Measure(briefs, minimum), bucketsOf(briefs), spreadOf(briefs)}
+	briefs = briefs[:min(len(briefs), most)]
+	return Report{measure(briefs, minimum), bucketsOf(briefs), spreadOf(briefs)}
 }

@@ -52,7 +52,7 @@ func DaysAgo(now time.Time, days int) string { return now.AddDate(0, 0, -days).F
 func FindDrift(briefs []decision.Brief, category string, now time.Time, limits Thresholds) Drift {
 	period := func(from, to string) tally {
 		kept := decision.Filter{Category: category, Statuses: []string{decision.Reviewed}, From: from, To: to}.Among(briefs)
-		return tallyOf(kept[:min(len(kept), Most)])
+		return tallyOf(kept[:min(len(kept), most)])
 	}
 	recent, earlier := period(DaysAgo(now, 30), DaysAgo(now, 0)), period("", DaysAgo(now, 30))
 	var advice adviceList

@@ -71,7 +71,7 @@ func ByCategory(briefs []decision.Brief) map[string]Overall {
 	groups, _ := reviewedByCategory(briefs)
 	measured := map[string]Overall{}
 	for category, group := range groups {
-		if overall := Measure(group, fewest); overall != nil {
+		if overall := measure(group, fewest); overall != nil {
 			measured[category] = *overall
 		}
 	}

@@ -190,7 +190,7 @@ func (d Decision) impliedLinks() []Link {
 // LinkLevel returns how visible a link is to be: no more than either decision,
 // and private by default if either is unknown. It also counts the known ones.
 func LinkLevel(tx *ledger.Tx, ends Ends, asked store.Visibility) (level store.Visibility, known int) {
-	level = cmp.Or(asked, Alongside(tx, store.Public))
+	level = cmp.Or(asked, alongside(tx, store.Public))
 	for _, id := range []string{ends.Source, ends.Target} {
 		if d, found := Find(tx, id); found {
 			level, known = min(level, d.Version.Visibility), known+1

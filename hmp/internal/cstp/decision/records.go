@@ -157,14 +157,14 @@ type Review struct {
 	Line    store.ID `json:"line"`
 	ID      string   `json:"id"`
 	Project string   `json:"project,omitempty"`
-	// Fields are those of ReviewFields that it sets.
+	// Fields are those of reviewFields that it sets.
 	Fields Fields `json:"fields"`
 	// Entitled says that its caller was one who may change the decision.
 	Entitled bool `json:"entitled,omitempty"`
 }
 
-// ReviewFields are the fields of a decision that a review fills.
-var ReviewFields = []string{"outcome", "reviewed_at", "actual_result", "lessons", "review_notes", "affected_kpis", "reviewed_by"}
+// reviewFields are the fields of a decision that a review fills.
+var reviewFields = []string{"outcome", "reviewed_at", "actual_result", "lessons", "review_notes", "affected_kpis", "reviewed_by"}
 
 // Check implements ledger.Body.
 func (r Review) Check(*store.Header) error {

@@ -202,14 +202,14 @@ func (d Decision) Fields() Fields {
 		f.Set("id", d.ID)
 	}
 	if d.Verdict.Record != nil {
-		f = f.Without(ReviewFields...)
+		f = f.Without(reviewFields...)
 		f.Set("status", Reviewed)
-		f.Overlay(d.Verdict.Says.Fields.Only(ReviewFields...))
+		f.Overlay(d.Verdict.Says.Fields.Only(reviewFields...))
 	}
 	if len(d.Opinions) > 0 {
 		others := f.Objects("other_reviews")
 		for _, opinion := range d.Opinions {
-			review := opinion.Says.Fields.Only(ReviewFields...)
+			review := opinion.Says.Fields.Only(reviewFields...)
 			review.Set("author", opinion.Author)
 			others = append(others, review)
 		}

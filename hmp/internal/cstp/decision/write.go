@@ -132,13 +132,13 @@ func (d Decision) Review(tx *ledger.Tx, fields Fields) (ledger.Statement[Review]
 	own := d.Version.Says.Fields
 	review := Review{Line: lineOf(d.Version), ID: own.Text("id"), Project: own.Text("project"), Fields: fields, Entitled: d.MayChange(tx)}
 	earlier := slices.Collect(Reviews.Find(tx, reviewKey(review.Line)))
-	level := Alongside(tx, d.Version.Visibility)
+	level := alongside(tx, d.Version.Visibility)
 	return Reviews.Write(tx, review, level, ledger.Heads(earlier, level)...)
 }
 
-// Alongside returns the level of a remark on something at a level: the same,
+// alongside returns the level of a remark on something at a level: the same,
 // except that only a person's remarks become public.
-func Alongside(tx *ledger.Tx, level store.Visibility) store.Visibility {
+func alongside(tx *ledger.Tx, level store.Visibility) store.Visibility {
 	if tx.Caller.Person {
 		return level
 	}
