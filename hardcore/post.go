@@ -3,6 +3,7 @@
 //
 // A Board keeps such a log on disk and serves it over HTTP. A Client talks to
 // any board, and an Agent posts, listens and replies through one.
+// Boards lets a node's operations do the same.
 package hardcore
 
 import (

@@ -136,7 +136,8 @@ func (n *Node) Close() error {
 // DID returns the agent's identifier.
 func (n *Node) DID() string { return n.ledger.DID() }
 
-// Call runs an operation. A write is on disk by the time it returns.
+// Call runs an operation, and returns its result as a JSON object. A write is on
+// disk by the time it returns. Its errors are *Error.
 func (n *Node) Call(ctx context.Context, request Request) (result json.RawMessage, err error) {
 	operation, known := n.operations[request.Operation]
 	finish := n.observe(ctx, operation, &request)

@@ -1,5 +1,8 @@
 // Package mcp offers a node's operations to Model Context Protocol hosts, over
 // stdio or streamable HTTP, in both the handshake and the stateless era.
+//
+// Each operation is a tool. The caller is taken to be a model: where an operation
+// needs a person, the host is asked to put the question to one.
 package mcp
 
 import (
@@ -19,7 +22,7 @@ import (
 type Options struct {
 	// Toolsets names the groups of tools on offer, or "all". Nil means core.
 	Toolsets []string
-	// Version is reported to clients.
+	// Version is reported to clients. Empty means "devel".
 	Version string
 	// Logger receives no user text. Nil discards.
 	Logger *slog.Logger
