@@ -203,7 +203,7 @@ core:
   # key_env: OPENAI_API_KEY
   # key_file: core.key
   # The most private level that is sent to it.
-  sees: mesh
+  see: mesh
   timeout: 1m
   attempts: 3
   # Tried in order when the one above fails. Each takes url, model, key_env, key_file and timeout.

@@ -84,7 +84,7 @@ func TestA2AClientAgainstJavaScriptAgents(t *testing.T) {
 
 			asked := run(t, "a2a", "send", agent.Str, "ask")
 			nodetest.Expect(t, asked, "[state,message]", `["input-required","Shout what?"]`)
-			nodetest.Expect(t, run(t, "a2a", "send", agent.Str, "--task", asked.Get("task_id").Str, "fire"), "[state,text]", `["completed","FIRE"]`)
+			nodetest.Expect(t, run(t, "a2a", "send", agent.Str, "--task-id", asked.Get("task_id").Str, "fire"), "[state,text]", `["completed","FIRE"]`)
 
 			hanging := run(t, "a2a", "send", agent.Str, "--wait", "0s", "hang").Get("task_id").Str
 			nodetest.Expect(t, run(t, "a2a", "task", agent.Str, hanging), "[state,message]", `["working","Taking a breath"]`)

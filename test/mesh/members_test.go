@@ -99,7 +99,7 @@ func TestACodeWorksOnceAndExpires(t *testing.T) {
 		}
 	}
 	host.As(model).Refuses(hmp.KindNeedsPerson, "mesh_invite", `{}`)
-	used, stale := host.Do("mesh_invite", `{}`).Get("code").Str, host.Do("mesh_invite", `{"expires_in_minutes": 1}`).Get("code").Str
+	used, stale := host.Do("mesh_invite", `{}`).Get("code").Str, host.Do("mesh_invite", `{"expires_in_seconds": 60}`).Get("code").Str
 	first.Do("mesh_join", `{"code": %s}`, used)
 	skew.Store(int64(2 * time.Minute))
 	refused(hmp.KindConflict, used, "has been used")

@@ -61,11 +61,11 @@ func printA2AAgents(p printer, result gjson.Result) {
 
 func newA2ASendCommand(a *app) *cobra.Command {
 	var data, task, thread string
-	var wait time.Duration
+	var wait *time.Duration
 	command := &cobra.Command{
 		Use: "send AGENT [TEXT...]", Short: "Send an agent work, and wait for the result", Args: takes(1, many),
 		Example: `  meshbridge a2a send translator "Put this into French: the ridge is dry"
-  meshbridge a2a send translator --task TASK_ID formal
+  meshbridge a2a send translator --task-id TASK_ID formal
   meshbridge a2a send office --data '{"operation": "mesh_status"}'`,
 		RunE: func(command *cobra.Command, words []string) error {
 			arguments := fields{"agent": words[0], "text": strings.Join(words[1:], " "), "task_id": task, "context_id": thread}
@@ -75,26 +75,26 @@ func newA2ASendCommand(a *app) *cobra.Command {
 				}
 				arguments["data"] = json.RawMessage(data)
 			}
-			return a.runA2ATask(command, "a2a_send", arguments, &wait)
+			return a.runA2ATask(command, "a2a_send", arguments, wait)
 		},
 	}
 	command.Flags().StringVar(&data, "data", "", "a `JSON` object to send as a data part")
-	command.Flags().StringVar(&task, "task", "", "the `id` of a task that needs input")
-	command.Flags().StringVar(&thread, "context", "", "the context `id` of an earlier task to go on from")
-	command.Flags().DurationVar(&wait, "wait", 5*time.Minute, "how long to wait, up to 1h; the task goes on afterwards")
+	command.Flags().StringVar(&task, "task-id", "", "the `id` of a task that needs input")
+	command.Flags().StringVar(&thread, "context-id", "", "the context `id` of an earlier task to go on from")
+	wait = addSpanFlag(command, "wait", 5*time.Minute, "how long to wait, up to 1h; the task goes on afterwards")
 	return command
 }
 
 func newA2ATaskCommand(a *app) *cobra.Command {
-	var wait time.Duration
+	var wait *time.Duration
 	command := &cobra.Command{
 		Use: "task AGENT TASK_ID", Short: "Show or wait for an agent's task", Args: takes(2, 2),
 		Example: "  meshbridge a2a task translator TASK_ID --wait 10m",
 		RunE: func(command *cobra.Command, words []string) error {
-			return a.runA2ATask(command, "a2a_task", fields{"agent": words[0], "task_id": words[1]}, &wait)
+			return a.runA2ATask(command, "a2a_task", fields{"agent": words[0], "task_id": words[1]}, wait)
 		},
 	}
-	command.Flags().DurationVar(&wait, "wait", 0, "how long to wait for it to end, up to 1h")
+	wait = addSpanFlag(command, "wait", 0, "how long to wait for it to end, up to 1h")
 	return command
 }
 

@@ -84,6 +84,9 @@ func (a *app) service() (*daemon.Client, error) {
 				return nil, err
 			}
 		}
+		if isTerminal(a.stderr) {
+			printer{a.stderr}.text("", newcomerNote(a.agent))
+		}
 		a.client = daemon.NewClient(a.agent, settings.Digest)
 	}
 	return a.client, nil

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"strings"
-
 	"github.com/spf13/cobra"
 	"github.com/tidwall/gjson"
 )
@@ -12,13 +10,12 @@ func newAskCommand(a *app) *cobra.Command {
 		Use: "ask QUESTION...", Short: "Have the Core answer from the memory, with citations", Args: takes(1, many),
 		Example: "  meshbridge ask when do our login tokens expire",
 		RunE: func(command *cobra.Command, words []string) error {
-			return a.read(command, "core_ask", fields{"query": strings.Join(words, " ")}.withFlags(command, "limit", "scope"), printCoreAnswer)
+			return a.read(command, "core_ask", question(command, words).withFlags(command, "limit"), printCoreAnswer)
 		},
 	}
-	command.Flags().Int("limit", 10, "show the model at most this `many` statements")
-	command.Flags().String("scope", "", "`where` to search: local, or mesh to ask the peers too")
+	command.Flags().IntP("limit", "n", 10, "show the model at most this `many` statements")
+	command.Flags().Bool("mesh", false, "also ask the peers that are online")
 	command.Flags().String("project", "", "only this `project` and what has none (default: all)")
-	offer(command, "scope", "local", "mesh")
 	return command
 }
 

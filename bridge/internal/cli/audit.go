@@ -9,21 +9,21 @@ import (
 )
 
 func newAuditCommand(a *app) *cobra.Command {
-	var caller, from string
+	var caller string
 	var failed bool
 	var limit int
 	command := &cobra.Command{
 		Use: "audit", Short: "List who called what, and what was refused, newest first", Args: cobra.NoArgs,
 		Example: "  meshbridge audit --failed\n  meshbridge audit --caller token:ci --from 2026-03-01",
 		RunE: func(command *cobra.Command, _ []string) error {
-			arguments := fields{"caller": caller, "from": from, "failed": failed, "limit": limit, "max_bytes": 4_000_000}
+			arguments := fields{"caller": caller, "from": command.Flag("from").Value.String(), "failed": failed, "limit": limit, "max_bytes": 4_000_000}
 			return a.run(command.Context(), "audit_read", arguments, printAudit)
 		},
 	}
 	command.Flags().StringVar(&caller, "caller", "", "only this `caller`, such as token:ci")
-	command.Flags().StringVar(&from, "from", "", "only since this `date` or time")
+	addMomentFlag(command, "from", ago, "only from this `time` on")
 	command.Flags().BoolVar(&failed, "failed", false, "only refusals and errors")
-	command.Flags().IntVar(&limit, "limit", 50, "the most entries to show")
+	command.Flags().IntVarP(&limit, "limit", "n", 50, "the most entries to show")
 	return command
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -9,7 +10,9 @@ import (
 )
 
 func newRememberCommand(a *app) *cobra.Command {
-	return newSaveCommand(a, "remember", "Keep facts about a concept, for yourself")
+	command := newSaveCommand(a, "remember", "Keep facts about a concept, for yourself")
+	command.SuggestFor = []string{"add", "save", "store", "note"}
+	return command
 }
 
 func newPublishCommand(a *app) *cobra.Command {
@@ -17,7 +20,7 @@ func newPublishCommand(a *app) *cobra.Command {
 }
 
 func newSaveCommand(a *app, verb, short string) *cobra.Command {
-	var links []string
+	var links, more []string
 	command := &cobra.Command{
 		Use: verb + " CONCEPT [FACT...]", Short: short, Args: takes(1, many),
 		Example: fmt.Sprintf(`  meshbridge %[1]s Login "tokens expire after 15 minutes" "refresh tokens last a week"
@@ -28,17 +31,32 @@ func newSaveCommand(a *app, verb, short string) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			arguments := fields{"name": words[0], "facts": words[1:], "relations": relations}
+			if isUnquoted(words[1:]) {
+				return invalid("this would save each word as a fact; put quotes round the fact, as in %s %q %q, or give each with --fact",
+					verb, words[0], strings.Join(words[1:], " "))
+			}
+			facts := slices.Concat(words[1:], more)
+			arguments := fields{"name": words[0], "facts": facts, "relations": relations}
 			arguments.withFlags(command, "description", "replaces", "snapshot", "tags", "project", "visibility")
-			return a.run(command.Context(), "concept_"+verb, arguments, printSaved)
+			return a.run(command.Context(), "concept_"+verb, arguments, func(p printer, saved gjson.Result) {
+				if printSaved(p, saved); len(facts)+len(links) == 0 && arguments["description"] == nil && arguments["tags"] == nil && arguments["snapshot"] == nil {
+					p.line("That is only a concept's name. Facts follow it: meshbridge %s CONCEPT \"FACT\"", verb)
+				}
+			})
 		},
 	}
 	command.Flags().StringP("description", "d", "", "`text` that says what the concept is")
+	command.Flags().StringArrayVar(&more, "fact", nil, "a further `fact`; may be repeated")
 	command.Flags().StringArrayVar(&links, "relation", nil, "a link to another concept, as `TYPE=TARGET`; may be repeated")
 	command.Flags().StringSlice("replaces", nil, "the `ids` of facts that these correct, with commas")
 	command.Flags().Bool("snapshot", false, "these facts are the whole list: retract your others")
 	addWriteFlags(command)
 	return command
+}
+
+// isUnquoted reports whether facts look like one sentence that the shell has split.
+func isUnquoted(facts []string) bool {
+	return len(facts) >= 3 && !slices.ContainsFunc(facts, func(fact string) bool { return len(strings.Fields(fact)) != 1 })
 }
 
 func parseRelations(links []string) (relations []fields, _ error) {
@@ -70,12 +88,13 @@ func printSaved(p printer, saved gjson.Result) {
 func newShowCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use: "show CONCEPT", Short: "Show a concept's facts and relations, and who stated them", Args: takes(1, many),
-		Example: "  meshbridge show Login\n  meshbridge show Login --as-of 2026-01-31",
+		SuggestFor: []string{"get", "read"},
+		Example:    "  meshbridge show Login\n  meshbridge show Login --as-of 2026-01-31",
 		RunE: func(command *cobra.Command, words []string) error {
 			return a.read(command, "concept_get", fields{"concept": strings.Join(words, " ")}.withFlags(command, "as-of"), printConcept)
 		},
 	}
-	command.Flags().String("as-of", "", "show it as it stood on this `date`")
+	addMomentFlag(command, "as-of", ago, "show it as it stood at this `time`")
 	addReadFlags(command)
 	return command
 }

@@ -8,9 +8,11 @@ import (
 )
 
 func newConsensusCommand(a *app) *cobra.Command {
-	return parentCommand("consensus", "Propose, vote and read outcomes",
+	command := parentCommand("consensus", "Propose, vote and read outcomes",
 		newProposeCommand(a), newVoteCommand(a), newOutcomeCommand(a), newProposalsCommand(a),
 		newRollCommand(a), newSeatCommand(a), newVoteMetricsCommand(a), newCertificateCommand(a), newCheckCertificateCommand(a))
+	command.SuggestFor = []string{"vote", "propose"}
+	return command
 }
 
 func newVoteCommand(a *app) *cobra.Command {
@@ -39,17 +41,13 @@ func newVoteCommand(a *app) *cobra.Command {
 func newOutcomeCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use: "status PROPOSAL_ID", Short: "Show a proposal's effects, votes and outcome", Args: takes(1, 1),
-		Example: "  meshbridge consensus status PROPOSAL_ID\n  meshbridge consensus status PROPOSAL_ID --wait 60",
+		Example: "  meshbridge consensus status PROPOSAL_ID\n  meshbridge consensus status PROPOSAL_ID --wait 1m",
 		RunE: func(command *cobra.Command, words []string) error {
-			return a.read(command, "consensus_status", fields{"proposal_id": words[0], "wait_seconds": command.Flag("wait").Value.String()}, printOutcome)
+			return a.read(command, "consensus_status", fields{"proposal_id": words[0]}.withWait(command), printOutcome)
 		},
 	}
-	addOutcomeWait(command)
+	addWaitFlag(command, "the outcome")
 	return command
-}
-
-func addOutcomeWait(command *cobra.Command) {
-	command.Flags().Float64("wait", 0, "wait up to this many `seconds` for the outcome")
 }
 
 func printOutcome(p page, proposal gjson.Result) {

@@ -43,7 +43,7 @@ func newDiaryWriteCommand(a *app) *cobra.Command {
 			})
 		},
 	}
-	command.Flags().String("timestamp", "", "the `time` when it happened (default: now)")
+	addMomentFlag(command, "timestamp", ago, "the `time` when it happened, if not now")
 	command.Flags().StringSlice("linked-concepts", nil, "the `concepts` that it is about, with commas")
 	addEntryFlags(command)
 	addWriteFlags(command)

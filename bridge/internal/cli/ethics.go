@@ -19,7 +19,7 @@ func newEthicsCheckCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use: "check ACTION...", Short: "Learn whether an action is allowed, and why", Args: takes(1, many),
 		Long:    "Learn whether an action is allowed, and why. It exits with 4 unless the action may go ahead now.",
-		Example: `  meshbridge ethics check "Fly a camera drone over the festival" --tags surveillance`,
+		Example: `  meshbridge ethics check "Fly a camera drone over the festival" --tag surveillance`,
 		RunE: func(command *cobra.Command, words []string) error {
 			arguments := fields{"action": strings.Join(words, " ")}.withFlags(command, "kind", "tags", "context", "project")
 			result, err := a.call(command.Context(), "ethics_check", arguments)
@@ -33,7 +33,7 @@ func newEthicsCheckCommand(a *app) *cobra.Command {
 		},
 	}
 	command.Flags().String("kind", "", "a `word` for the sort of action")
-	command.Flags().StringSlice("tags", nil, "`tags` for what it involves, with commas; see \"ethics rules\"")
+	addTagsFlag(command, "a `tag` for what it involves, as in \"ethics rules\"")
 	command.Flags().String("context", "", "its particulars, as a `JSON` object")
 	command.Flags().String("project", "", "the `project` that it belongs to")
 	return command
@@ -121,7 +121,7 @@ func newRepealRuleCommand(a *app) *cobra.Command {
 
 func addPolicyFlags(command *cobra.Command, description string) {
 	command.Flags().StringP("description", "d", "", description)
-	command.Flags().String("deadline", "", "the `time` when voting ends")
+	addMomentFlag(command, "deadline", hence, "the `time` when voting ends")
 }
 
 func (a *app) proposePolicy(command *cobra.Command, id string, terms fields) error {

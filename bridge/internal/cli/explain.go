@@ -16,7 +16,7 @@ func newExplainIDCommand(a *app) *cobra.Command {
 			return a.read(command, "explain", fields{"id": strings.Join(words, " ")}, printSteps)
 		},
 	}
-	command.Flags().String("project", "", "the `project` in which to look for a name")
+	addLookupFlag(command)
 	return command
 }
 

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -29,17 +31,27 @@ var exportFormats = map[string]func(*app, context.Context, io.Writer, exportFlag
 	"graphml":  (*app).exportGraph,
 }
 
+var formatsByEnding = map[string]string{".md": "markdown", ".graphml": "graphml", ".jsonl": "memory"}
+
 func newExportCommand(a *app) *cobra.Command {
 	var flags exportFlags
 	formats := slices.Concat(slices.Sorted(maps.Keys(exportFormats)), slices.Sorted(maps.Keys(decisionFormats)))
 	command := &cobra.Command{
-		Use:   "export",
+		Use:   "export [FILE]",
 		Short: "Write the memory out as HMP JSON, memory.jsonl, Markdown, GraphML or CSTP decisions",
 		Long:  "Write out what stands today, private records included. The history and signatures are not exported.",
-		Example: "  meshbridge export --output memory.hmp.json\n  meshbridge export --format markdown --project shop\n" +
+		Example: "  meshbridge export memory.hmp.json\n  meshbridge export --format markdown --project shop\n" +
 			"  meshbridge export --format bundle --tag architecture --from 2026-02-01 -o bundle.json",
-		Args: takes(0, 0),
-		RunE: func(command *cobra.Command, _ []string) error {
+		Args: takes(0, 1),
+		RunE: func(command *cobra.Command, words []string) error {
+			if len(words) == 1 && command.Flag("output").Changed {
+				return invalid("name the file once: as FILE, or with --output")
+			} else if len(words) == 1 {
+				flags.output = words[0]
+			}
+			if !command.Flag("format").Changed {
+				flags.format = cmp.Or(formatsByEnding[strings.ToLower(filepath.Ext(flags.output))], "hmp")
+			}
 			if decisionFormats[flags.format] != "" {
 				return a.exportDecisions(command.Context(), flags)
 			}
@@ -52,7 +64,7 @@ func newExportCommand(a *app) *cobra.Command {
 			return a.export(command.Context(), flags)
 		},
 	}
-	command.Flags().StringVar(&flags.format, "format", "hmp", "one of "+strings.Join(formats, ", "))
+	command.Flags().StringVar(&flags.format, "format", "", "one of "+strings.Join(formats, ", ")+" (default: by the ending .md, .graphml or .jsonl, else hmp)")
 	command.Flags().StringVarP(&flags.output, "output", "o", "-", "the `file` to make; - is standard output")
 	command.Flags().StringVar(&flags.project, "project", "", "only this project, and what has none")
 	command.Flags().BoolVar(&flags.force, "force", false, "replace the file if it exists")
@@ -80,7 +92,7 @@ func (a *app) export(ctx context.Context, flags exportFlags) error {
 		return err
 	}
 	return a.printValue(fields{"file": flags.output, "format": flags.format, "items": items}, func(p printer) {
-		p.line("Wrote %d item(s) to %s.", items, flags.output)
+		p.line("Wrote %s to %s.", counted(int64(items), "item"), flags.output)
 	})
 }
 

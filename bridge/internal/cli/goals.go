@@ -9,7 +9,7 @@ import (
 
 func newGoalCommand(a *app) *cobra.Command {
 	return parentCommand("goal", "Set goals and follow their progress",
-		newGoalCreateCommand(a), newGoalListCommand(a), newGoalShowCommand(a), newGoalUpdateCommand(a), newDecomposeCommand(a), newAdoptCommand(a))
+		newGoalCreateCommand(a), newGoalListCommand(a), newGoalShowCommand(a), newGoalEditCommand(a), newDecomposeCommand(a), newAdoptCommand(a))
 }
 
 // briefFlags are those of goals, tasks and their changes.
@@ -18,7 +18,7 @@ var briefFlags = []string{"description", "priority", "tags"}
 func addBriefFlags(command *cobra.Command) {
 	command.Flags().StringP("description", "d", "", "`text` that gives the details")
 	command.Flags().String("priority", "", "the `priority`: low, medium, high or emergency")
-	command.Flags().StringSlice("tags", nil, "`tags`, with commas")
+	addTagsFlag(command, "a `tag`")
 	offer(command, "priority", "low", "medium", "high", "emergency")
 }
 
@@ -68,7 +68,7 @@ func newGoalListCommand(a *app) *cobra.Command {
 func addListFlags(command *cobra.Command, statuses ...string) {
 	command.Flags().String("status", "", "only this `status`: "+strings.Join(statuses, ", "))
 	command.Flags().String("tag", "", "only those with this `tag`")
-	command.Flags().Int("limit", 0, "at most this `many`")
+	command.Flags().IntP("limit", "n", 0, "at most this `many`")
 	offer(command, "status", statuses...)
 	addReadFlags(command)
 }
@@ -122,7 +122,7 @@ func (a *app) change(command *cobra.Command, operation string, arguments fields,
 	return a.run(command.Context(), operation, arguments, func(p printer, result gjson.Result) { render(page{p, self}, result) })
 }
 
-func newGoalUpdateCommand(a *app) *cobra.Command {
+func newGoalEditCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use: "edit GOAL_ID", Short: "Reword, reprioritise, close or reopen a goal", Args: takes(1, 1),
 		Example: "  meshbridge goal edit GOAL_ID --priority emergency",

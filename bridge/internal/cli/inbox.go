@@ -20,9 +20,9 @@ var answers = map[string]string{
 func newInboxCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use: "inbox", Short: "List the ballots, tasks, disputes and consents that await this agent", Args: cobra.NoArgs,
-		Example: "  meshbridge inbox\n  meshbridge inbox --kind ballot --wait 60",
+		Example: "  meshbridge inbox\n  meshbridge inbox --kind ballot --wait 1m",
 		RunE: func(command *cobra.Command, _ []string) error {
-			arguments := fields{"wait_seconds": command.Flag("wait").Value.String()}.withFlags(command, "kind")
+			arguments := fields{}.withWait(command).withFlags(command, "kind")
 			return a.read(command, "inbox", arguments, func(p page, result gjson.Result) {
 				if result.Get("count").Int() == 0 {
 					p.line("Nothing awaits this agent.")
@@ -34,7 +34,7 @@ func newInboxCommand(a *app) *cobra.Command {
 		},
 	}
 	command.Flags().String("kind", "", "only this `kind`: ballot, task, dispute or consent")
-	command.Flags().Float64("wait", 0, "if it is empty, wait up to this many `seconds`")
+	addWaitFlag(command, "an item, if there is none")
 	offer(command, "kind", "ballot", "task", "dispute", "consent")
 	return command
 }

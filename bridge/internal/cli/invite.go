@@ -2,6 +2,7 @@ package cli
 
 import (
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/tidwall/gjson"
@@ -14,9 +15,9 @@ func newInviteCommand(a *app) *cobra.Command {
 			"address, the node listens on every interface from then on.",
 		Example: `  meshbridge invite
   meshbridge invite --device
-  meshbridge invite --host desk.example.org:4001 --minutes 1440`,
+  meshbridge invite --host desk.example.org:4001 --expires 24h`,
 		RunE: func(command *cobra.Command, _ []string) error {
-			arguments := fields{}.withFlags(command, "device", "seat", "trust", "host", "minutes")
+			arguments := fields{}.withFlags(command, "device", "seat", "trust", "host").withSpan(command, "expires", "expires_in_seconds")
 			return a.run(command.Context(), "mesh_invite", arguments, func(p printer, invitation gjson.Result) {
 				explainInvitation(printer{a.stderr}, invitation)
 				p.line("%s", invitation.Get("code"))
@@ -28,7 +29,7 @@ func newInviteCommand(a *app) *cobra.Command {
 	flags.Bool("seat", false, "also propose a seat on the voting roll for the joiner")
 	flags.Float64("trust", 0, "your `rating` of the joiner, from 0 to 1 (default 0.7, or 1 for a device)")
 	flags.String("host", "", "the `address` at which the joiner reaches this machine: a name or IP, and :PORT to choose the port")
-	flags.Int("minutes", 60, "how long the code lasts")
+	addSpanFlag(command, "expires", time.Hour, "how long the code lasts")
 	return command
 }
 

@@ -106,7 +106,7 @@ func newKeyRevokeCommand(a *app) *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.String("received", "", "what the keys signed elsewhere: `drop` it as a thief's, or keep it as your earlier machine's")
-	flags.String("since", "", "with --received keep, still drop what is dated from this `time` on")
+	addMomentFlag(command, "since", ago, "with --received keep, still drop what is dated from this `time` on")
 	flags.StringSlice("keep", nil, "`ids` to honour in any case")
 	flags.StringSlice("drop", nil, "`ids` to leave out in any case")
 	flags.Bool("force", false, "revoke another machine's key without having synced")

@@ -109,7 +109,7 @@ func jsonObject(name, text string) (json.RawMessage, error) {
 }
 
 func newManifoldSendCommand(a *app) *cobra.Command {
-	var timeout time.Duration
+	var timeout *time.Duration
 	arguments := fields{"max_bytes": largestReply}
 	command := &cobra.Command{
 		Use: "send TARGET COMMAND [ARGS]", Short: "Send a signed task to an agent, and print its output", Args: takes(2, 3),
@@ -134,7 +134,7 @@ func newManifoldSendCommand(a *app) *cobra.Command {
 	arguments["capability"] = flags.String("capability", "", "with the target \"any\", pick an agent that has this `capability`")
 	arguments["signer"] = flags.String("signer", "", "take only an answer that is signed by this `address`")
 	arguments["attempts"] = flags.Int("attempts", 4, "how many `times` to send it, at most")
-	flags.DurationVar(&timeout, "timeout", 30*time.Second, "how long to wait for each attempt")
+	timeout = addSpanFlag(command, "timeout", 30*time.Second, "how long to wait for each attempt")
 	return command
 }
 
@@ -161,7 +161,7 @@ func (a *app) printTaskResult(encoded json.RawMessage) (err error) {
 }
 
 func newEscalateCommand(a *app) *cobra.Command {
-	var timeout time.Duration
+	var timeout *time.Duration
 	var threshold int
 	arguments := fields{}
 	command := &cobra.Command{
@@ -182,7 +182,7 @@ func newEscalateCommand(a *app) *cobra.Command {
 	arguments["hub"] = flags.String("hub", "", "only the hub with this `label` or name")
 	arguments["visibility"] = flags.String("visibility", "", "the `level` of the record (default mesh)")
 	flags.IntVar(&threshold, "threshold", 0, "how many `votes` block it (default over half of the listed validators)")
-	flags.DurationVar(&timeout, "timeout", 5*time.Second, "how long to wait for votes")
+	timeout = addSpanFlag(command, "timeout", 5*time.Second, "how long to wait for votes")
 	cobra.CheckErr(command.MarkFlagRequired("capability"))
 	offer(command, "visibility", levels...)
 	return command

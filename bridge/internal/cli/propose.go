@@ -14,7 +14,7 @@ func newProposeCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use: "propose [TITLE...]", Short: "Put a concept, or something else, to the mesh's vote",
 		Example: `  meshbridge consensus propose "Data Redundancy Risk"
-  meshbridge consensus propose "Fire Risk" -d "Dry brush in heat" --relation "related-to=High Temperature" --wait 10
+  meshbridge consensus propose "Fire Risk" -d "Dry brush in heat" --relation "related-to=High Temperature" --wait 10s
   meshbridge consensus propose --kind dispute --subject FACT_ID --keep OTHER_FACT_ID`,
 		RunE: func(command *cobra.Command, words []string) (err error) {
 			arguments := fields{"title": strings.Join(words, " "), "facts": facts}
@@ -24,8 +24,8 @@ func newProposeCommand(a *app) *cobra.Command {
 			if keep := command.Flag("keep"); keep.Changed {
 				arguments["terms"] = fields{"keep": keep.Value.String()}
 			}
-			arguments.withFlags(command, "description", "kind", "subject", "terms", "again", "threshold", "count", "deadline", "emergency-seconds", "project")
-			return a.propose(command, arguments)
+			arguments.withFlags(command, "description", "kind", "subject", "terms", "again", "threshold", "count", "deadline", "project")
+			return a.propose(command, arguments.withSpan(command, "emergency-after", "emergency_seconds"))
 		},
 	}
 	flags := command.Flags()
@@ -39,10 +39,10 @@ func newProposeCommand(a *app) *cobra.Command {
 	flags.String("again", "", "put the proposal with this `id` to a further round against its rivals")
 	flags.String("threshold", "", "the `share` that it needs: two_thirds, three_quarters or unanimous")
 	flags.String("count", "weight", "`what` is counted: weight, or seats for one vote each")
-	flags.String("deadline", "", "the `time` when voting ends (default: in a week)")
-	flags.Int("emergency-seconds", 0, "how long a majority waits before it is provisional; 0 for never (default 600)")
+	addMomentFlag(command, "deadline", hence, "the `time` when voting ends, if not in a week")
+	addSpanFlag(command, "emergency-after", 0, "how long a majority waits before it is provisional; 0 for never (default 10m)")
 	flags.String("project", "", "the `project` that it belongs to")
-	addOutcomeWait(command)
+	addWaitFlag(command, "the outcome")
 	command.MarkFlagsMutuallyExclusive("keep", "terms")
 	offer(command, "kind", proposalKinds...)
 	offer(command, "threshold", "two_thirds", "three_quarters", "unanimous")
@@ -51,8 +51,7 @@ func newProposeCommand(a *app) *cobra.Command {
 }
 
 func (a *app) propose(command *cobra.Command, arguments fields) error {
-	arguments["wait_seconds"] = command.Flag("wait").Value.String()
-	return a.run(command.Context(), "consensus_propose", arguments, func(p printer, proposal gjson.Result) {
+	return a.run(command.Context(), "consensus_propose", arguments.withWait(command), func(p printer, proposal gjson.Result) {
 		id, status := proposal.Get("id"), proposal.Get("status").Str
 		p.line("Proposal %s is %s.", id, status)
 		printTally(p, proposal)

@@ -40,7 +40,7 @@ func printVerdict(p printer, report gjson.Result) {
 }
 
 func newRepairCommand(a *app) *cobra.Command {
-	var wait time.Duration
+	var wait *time.Duration
 	source := presentSecret()
 	command := &cobra.Command{
 		Use:   "repair",
@@ -51,10 +51,10 @@ func newRepairCommand(a *app) *cobra.Command {
 			if _, err := a.needSecret(source); err != nil {
 				return err
 			}
-			return a.repair(command.Context(), wait)
+			return a.repair(command.Context(), *wait)
 		},
 	}
-	command.Flags().DurationVar(&wait, "wait", 15*time.Second, "how long to wait for a peer to refill the store")
+	wait = addSpanFlag(command, "wait", 15*time.Second, "how long to wait for a peer to refill the store")
 	source.declare(command, movedKeyUsage)
 	return command
 }

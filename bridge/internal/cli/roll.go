@@ -44,7 +44,7 @@ func newSeatCommand(a *app) *cobra.Command {
 			return a.propose(command, arguments)
 		},
 	}
-	addOutcomeWait(command)
+	addWaitFlag(command, "the outcome")
 	return command
 }
 

@@ -4,9 +4,9 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -50,6 +50,9 @@ func Run(arguments []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	if a.json {
 		_ = writeValue(stderr, map[string]any{"error": failure}) // there is nowhere left to report to
 	} else {
+		if command.Name() != "call" {
+			failure.Message = inCommands(failure.Message)
+		}
 		fmt.Fprintf(stderr, "meshbridge: %s\n", safeLines(failure.Message))
 	}
 	return cmp.Or(exitCodes[failure.Kind], exitFailed)
@@ -69,12 +72,13 @@ func newRoot(a *app) *cobra.Command {
 		SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
 			// Cobra checks these only after this hook, which would make them look like failures.
-			if err := errors.Join(command.ValidateRequiredFlags(), command.ValidateFlagGroups()); err != nil {
+			if err := cmp.Or(missingFlag(command), command.ValidateFlagGroups()); err != nil {
 				return err
 			}
 			return a.start()
 		},
 	}
+	root.SetFlagErrorFunc(explainFlagError)
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
@@ -89,6 +93,7 @@ func newRoot(a *app) *cobra.Command {
 		newPublishCommand(a),
 		newSearchCommand(a),
 		newAskCommand(a),
+		newListCommand(a),
 		newShowCommand(a),
 		newHistoryCommand(a),
 		newRetractCommand(a),
@@ -171,11 +176,22 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 // parentCommand holds subcommands. Unlike cobra's default, it fails on one that it lacks.
 func parentCommand(use, short string, children ...*cobra.Command) *cobra.Command {
 	parent := &cobra.Command{
-		Use: use, Short: short, Args: cobra.NoArgs,
+		Use: use, Short: short, Args: noSuchChild,
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
 	parent.AddCommand(children...)
 	return parent
+}
+
+func noSuchChild(parent *cobra.Command, words []string) error {
+	if len(words) == 0 {
+		return nil
+	}
+	var names []string
+	for _, child := range parent.Commands() {
+		names = append(names, child.Name())
+	}
+	return fmt.Errorf("%s has no command %.40q; use %s", parent.Name(), words[0], strings.Join(names, ", "))
 }
 
 // takes accepts from least to most arguments, or any number from least if most is many.

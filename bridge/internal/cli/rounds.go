@@ -21,7 +21,7 @@ func newOpenRoundCommand(a *app) *cobra.Command {
 		},
 	}
 	command.Flags().String("reason", "", "`text` that makes your case to the voters")
-	command.Flags().String("deadline", "", "the `time` when it closes, unless every seat votes sooner (default: in a day)")
+	addMomentFlag(command, "deadline", hence, "the latest `time` at which it closes, if not in a day")
 	command.Flags().String("teller", "", "the `agent` that collects the ballots, and so sees them (default: this one)")
 	return command
 }
@@ -48,12 +48,12 @@ func newBlindVoteCommand(a *app) *cobra.Command {
 func newRoundStatusCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use: "status ROUND_ID", Short: "Show a blind round's totals and outcome", Args: takes(1, 1),
-		Example: "  meshbridge ethics status ROUND_ID --wait-seconds 60",
+		Example: "  meshbridge ethics status ROUND_ID --wait 1m",
 		RunE: func(command *cobra.Command, words []string) error {
-			return a.read(command, "ethics_status", fields{"round_id": words[0]}.withFlags(command, "wait-seconds"), printRound)
+			return a.read(command, "ethics_status", fields{"round_id": words[0]}.withWait(command), printRound)
 		},
 	}
-	command.Flags().Int("wait-seconds", 0, "wait this long for the result")
+	addWaitFlag(command, "the outcome")
 	return command
 }
 

@@ -10,14 +10,12 @@ import (
 func newSearchCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use: "search QUESTION...", Short: "Find facts, concepts, diary entries and decisions, best first", Args: takes(1, many),
+		SuggestFor: []string{"find", "query"},
 		Example: `  meshbridge search when do our login tokens expire
   meshbridge search redis --kind fact --project payroll --limit 3
   meshbridge search --mesh who knows about the north ridge`,
 		RunE: func(command *cobra.Command, words []string) error {
-			arguments := fields{"query": strings.Join(words, " ")}.withFlags(command, "limit", "kind", "tag", "author", "from", "to", "min-trust", "as-of")
-			if isSet(command, "mesh") {
-				arguments["scope"] = "mesh"
-			}
+			arguments := question(command, words).withFlags(command, "limit", "kind", "tag", "author", "from", "to", "min-trust", "as-of")
 			return a.read(command, "iqp_query", arguments, printResults)
 		},
 	}
@@ -28,21 +26,31 @@ func newSearchCommand(a *app) *cobra.Command {
 	flags.String("tag", "", "only what has this `tag`")
 	flags.String("author", "", "only what this `agent` said: a DID, or me")
 	flags.Float64("min-trust", 0, "only authors that you trust this much, from 0 to 1")
-	flags.String("as-of", "", "search as things stood on this `date`")
+	addMomentFlag(command, "as-of", ago, "search as things stood at this `time`")
 	addPeriodFlags(command)
 	addReadFlags(command)
 	offer(command, "kind", "concept", "fact", "relation", "diary", "decision")
 	return command
 }
 
+func question(command *cobra.Command, words []string) fields {
+	arguments := fields{"query": strings.Join(words, " ")}
+	if isSet(command, "mesh") {
+		arguments["scope"] = "mesh"
+	}
+	return arguments
+}
+
 func addPeriodFlags(command *cobra.Command) {
-	command.Flags().String("from", "", "only from this `date` on")
-	command.Flags().String("to", "", "only up to this `date`")
+	addMomentFlag(command, "from", ago, "only from this `time` on")
+	addMomentFlag(command, "to", ago, "only up to this `time`")
 }
 
 func printResults(p page, result gjson.Result) {
 	hits := result.Get("results").Array()
-	if len(hits) == 0 {
+	if why := result.Get("suggestion").Str; len(hits) == 0 && strings.HasPrefix(why, "The filters") {
+		p.line("Nothing was found. %s", why) // its other advice names arguments, not flags
+	} else if len(hits) == 0 {
 		p.line("Nothing was found. Try fewer or other words, or fewer filters.")
 	}
 	for i, hit := range hits {

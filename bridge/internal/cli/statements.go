@@ -39,7 +39,7 @@ func (f fields) withFlags(command *cobra.Command, names ...string) fields {
 func addWriteFlags(command *cobra.Command) {
 	command.Flags().String("project", "", "the `project` that it belongs to")
 	command.Flags().String("visibility", "", "who may read it: the `level` private, trusted, mesh or public")
-	command.Flags().StringSlice("tags", nil, "`tags`, with commas")
+	addTagsFlag(command, "a `tag`")
 	offer(command, "visibility", levels...)
 }
 

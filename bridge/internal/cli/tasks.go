@@ -18,11 +18,14 @@ func newTaskCommand(a *app) *cobra.Command {
 		newTaskEditCommand(a))
 }
 
-var demandFlags = append([]string{"goal-id", "deadline", "dependencies", "capabilities", "min-trust", "lease-seconds", "max-attempts"}, briefFlags...)
+func (f fields) withDemands(command *cobra.Command) fields {
+	f.withFlags(command, "goal-id", "deadline", "dependencies", "capabilities", "min-trust", "max-attempts")
+	return f.withFlags(command, briefFlags...).withSpan(command, "lease", "lease_seconds")
+}
 
 func addScheduleFlags(command *cobra.Command) {
 	addBriefFlags(command)
-	command.Flags().String("deadline", "", "the `time` when it is due")
+	addMomentFlag(command, "deadline", hence, "the `time` when it is due")
 	command.Flags().StringSlice("dependencies", nil, "the `ids` of the tasks that must be completed first, with commas")
 }
 
@@ -31,7 +34,7 @@ func addDemandFlags(command *cobra.Command) {
 	command.Flags().String("goal-id", "", "the `id` of its goal")
 	command.Flags().StringSlice("capabilities", nil, "the `capabilities` that it takes, with commas")
 	command.Flags().Float64("min-trust", 0, "the least `trust` that its holder must have (default: any above 0)")
-	command.Flags().Int("lease-seconds", 0, "how many `seconds` a holder may go without news (default: the setting tasks.lease)")
+	addSpanFlag(command, "lease", 0, "how long a holder may go without news (default: the setting tasks.lease)")
 	command.Flags().Int("max-attempts", 3, "how many `times` it may fail or stall")
 }
 
@@ -40,7 +43,7 @@ func newTaskCreateCommand(a *app) *cobra.Command {
 		Use: "create --goal-id ID TITLE...", Short: "Add a task to a goal, for any agent to claim", Args: takes(1, many),
 		Example: `  meshbridge task create --goal-id GOAL_ID "Profile the ingest path"`,
 		RunE: func(command *cobra.Command, words []string) error {
-			return a.run(command.Context(), "task_create", fields{"title": strings.Join(words, " ")}.withFlags(command, demandFlags...), func(p printer, task gjson.Result) {
+			return a.run(command.Context(), "task_create", fields{"title": strings.Join(words, " ")}.withDemands(command), func(p printer, task gjson.Result) {
 				p.line("Task %s is %s.", task.Get("id"), task.Get("status"))
 				printAudience(p, task)
 			})
@@ -58,7 +61,7 @@ func newTaskAssignCommand(a *app) *cobra.Command {
 			"Without --agent-id it goes to the best agent online, by capability, trust and load.",
 		Example: "  meshbridge task assign --goal-id GOAL_ID --agent-id agent2\n  meshbridge task assign --task-id TASK_ID",
 		RunE: func(command *cobra.Command, words []string) error {
-			operation, arguments := "task_assign", fields{"assignee": command.Flag("agent-id").Value.String()}.withFlags(command, demandFlags...)
+			operation, arguments := "task_assign", fields{"assignee": command.Flag("agent-id").Value.String()}.withDemands(command)
 			if len(words) > 0 {
 				arguments["title"] = strings.Join(words, " ")
 			}
@@ -151,12 +154,12 @@ func printTask(p page, task gjson.Result) {
 func newTaskShowCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use: "show TASK_ID", Short: "Show a task with its holder and history", Args: takes(1, 1),
-		Example: "  meshbridge task show TASK_ID --wait-seconds 60",
+		Example: "  meshbridge task show TASK_ID --wait 1m",
 		RunE: func(command *cobra.Command, words []string) error {
-			return a.read(command, "task_get", fields{"task_id": words[0]}.withFlags(command, "wait-seconds"), printTask)
+			return a.read(command, "task_get", fields{"task_id": words[0]}.withWait(command), printTask)
 		},
 	}
-	command.Flags().Float64("wait-seconds", 0, "wait up to this many `seconds` for it to end")
+	addWaitFlag(command, "it to end")
 	return command
 }
 

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/tidwall/gjson"
@@ -15,21 +14,18 @@ func newTokenCommand(a *app) *cobra.Command {
 }
 
 func newTokenCreateCommand(a *app) *cobra.Command {
-	var role, see, expires, project string
+	var role, see, project string
 	var allow []string
 	command := &cobra.Command{
 		Use:   "create [LABEL] --role ROLE",
 		Short: "Make a token, and print it this once",
 		Long:  "Make a token, and print it this once. Its label names the caller in every record that it writes.",
 		Example: `  TOKEN=$(meshbridge token create --role write)
-  meshbridge token create dashboard --role read --see public --expires 720h
+  meshbridge token create dashboard --role read --see public --expires 30d
   meshbridge token create ci --role write --allow core,events_read --project payroll`,
 		Args: takes(0, 1),
 		RunE: func(command *cobra.Command, words []string) error {
-			if lifetime, err := time.ParseDuration(expires); err == nil {
-				expires = time.Now().Add(lifetime).Format(time.RFC3339)
-			}
-			arguments := fields{"role": role, "see": see, "expires": expires, "allow": strings.Fields(strings.Join(allow, " ")), "project": project}
+			arguments := fields{"role": role, "see": see, "allow": strings.Fields(strings.Join(allow, " ")), "project": project}.withFlags(command, "expires")
 			if len(allow) == 0 {
 				delete(arguments, "allow")
 			}
@@ -52,7 +48,7 @@ func newTokenCreateCommand(a *app) *cobra.Command {
 	}
 	command.Flags().StringVar(&role, "role", "", "the `role` of its caller: read, write, vote or admin")
 	command.Flags().StringVar(&see, "see", "", "the most private `level` that it may read: public, mesh (the default), trusted or private")
-	command.Flags().StringVar(&expires, "expires", "", "`when` it stops working: a date, or a length of time such as 24h")
+	addMomentFlag(command, "expires", hence, "the `time` when it stops working")
 	command.Flags().StringSliceVar(&allow, "allow", nil, "the only operations and toolsets that it may use, as `names` with commas between")
 	command.Flags().StringVar(&project, "project", "", "confine it to this `project`")
 	cobra.CheckErr(command.MarkFlagRequired("role"))

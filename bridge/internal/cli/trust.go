@@ -2,6 +2,7 @@ package cli
 
 import (
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/tidwall/gjson"
@@ -9,7 +10,7 @@ import (
 
 func newTrustCommand(a *app) *cobra.Command {
 	quarantine := newRestrictCommand(a, "quarantine", "quarantined", "Stop dealing with an agent for a while, and rank its statements last")
-	quarantine.Flags().Int("hours", 24, "how long it lasts")
+	addSpanFlag(quarantine, "expires", 24*time.Hour, "how long it lasts")
 	return parentCommand("trust", "Rate, examine, quarantine and block other agents",
 		newRateCommand(a), newExplainCommand(a), quarantine,
 		newRestrictCommand(a, "block", "blocked", "Stop dealing with an agent, and hide its statements"),
@@ -35,7 +36,8 @@ func newRestrictCommand(a *app, verb, state, short string) *cobra.Command {
 		Long:    short + ". This is private, and binds only you.\n" + agentHelp,
 		Example: "  meshbridge trust " + verb + " DID",
 		RunE: func(command *cobra.Command, words []string) error {
-			return a.run(command.Context(), "trust_restrict", fields{"agent": words[0], "restriction": state}.withFlags(command, "hours", "reason"), printCard)
+			arguments := fields{"agent": words[0], "restriction": state}.withFlags(command, "reason").withSpan(command, "expires", "expires_in_seconds")
+			return a.run(command.Context(), "trust_restrict", arguments, printCard)
 		},
 	}
 	command.Flags().String("reason", "", "`text` that says why")

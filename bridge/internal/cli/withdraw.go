@@ -17,30 +17,33 @@ import (
 
 func newRetractCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
-		Use: "retract ID", Short: "Withdraw a statement or a whole concept, keeping its history", Args: takes(1, 1),
-		Long:    "Withdraw a fact, relation, diary entry or whole concept, keeping its history.\n\"show\", \"search\" and \"diary show\" give the ids.",
-		Example: `  meshbridge retract FACT_ID --reason "no longer true"`,
-		RunE: func(command *cobra.Command, words []string) error {
-			return a.run(command.Context(), "record_retract", fields{"id": words[0]}.withFlags(command, "reason"), func(p printer, result gjson.Result) {
+		Use: "retract ID|CONCEPT", Short: "Withdraw a statement or a whole concept, keeping its history", Args: takes(1, 1),
+		SuggestFor: []string{"forget", "delete", "remove", "rm"},
+		Long:       "Withdraw a fact, relation, diary entry or whole concept, keeping its history.\n\"show\", \"search\" and \"diary show\" give the ids.",
+		Example:    `  meshbridge retract FACT_ID --reason "no longer true"`,
+		RunE: a.byIDOrName(func(command *cobra.Command, id string) error {
+			return a.run(command.Context(), "record_retract", fields{"id": id}.withFlags(command, "reason"), func(p printer, result gjson.Result) {
 				p.line("Retracted %s.", counted(result.Get("retracted").Int(), "record"))
 				if disputed := result.Get("disputed").Int(); disputed > 0 {
 					p.line("Disputed %s of other authors; readers will see your objection.", counted(disputed, "record"))
 				}
 				printRemaining(p, result)
 			})
-		},
+		}),
 	}
 	command.Flags().String("reason", "", "`text` for the history that says why")
+	addLookupFlag(command)
 	return command
 }
 
 func newEraseCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
-		Use: "erase ID", Short: "Destroy a statement or a whole concept for good, history included", Args: takes(1, 1),
-		Long:    "Destroy a fact, relation, diary entry or whole concept for good, history and disk included.\nIt shows what would go, and asks first.",
-		Example: "  meshbridge erase FACT_ID\n  meshbridge erase FACT_ID --yes",
-		RunE: func(command *cobra.Command, words []string) error {
-			arguments := fields{"id": words[0]}
+		Use: "erase ID|CONCEPT", Short: "Destroy a statement or a whole concept for good, history included", Args: takes(1, 1),
+		SuggestFor: []string{"forget", "delete", "remove", "rm"},
+		Long:       "Destroy a fact, relation, diary entry or whole concept for good, history and disk included.\nIt shows what would go, and asks first.",
+		Example:    "  meshbridge erase FACT_ID\n  meshbridge erase FACT_ID --yes",
+		RunE: a.byIDOrName(func(command *cobra.Command, id string) error {
+			arguments := fields{"id": id}
 			if !isSet(command, "yes") {
 				if err := a.askBefore(command.Context(), "record_erase", arguments); err != nil {
 					return err
@@ -50,10 +53,33 @@ func newEraseCommand(a *app) *cobra.Command {
 				p.line("Erased %s.", counted(result.Get("erased").Int(), "record"))
 				printRemaining(p, result)
 			})
-		},
+		}),
 	}
 	addYesFlag(command)
+	addLookupFlag(command)
 	return command
+}
+
+func addLookupFlag(command *cobra.Command) {
+	command.Flags().String("project", "", "the `project` in which to look for a name")
+}
+
+// byIDOrName runs a command on its argument, and if nothing has that id, on the concept of that name.
+func (a *app) byIDOrName(run func(command *cobra.Command, id string) error) func(*cobra.Command, []string) error {
+	notFound := func(err error) bool { return err != nil && hmp.AsError(err).Kind == hmp.KindNotFound }
+	return func(command *cobra.Command, words []string) error {
+		unknown := run(command, words[0])
+		if !notFound(unknown) {
+			return unknown
+		}
+		concept, err := a.call(command.Context(), "concept_history", fields{"concept": words[0]}.withFlags(command, "project"))
+		if notFound(err) {
+			return unknown
+		} else if err != nil {
+			return err
+		}
+		return run(command, gjson.GetBytes(concept, "id").Str)
+	}
 }
 
 func printRemaining(p printer, result gjson.Result) {

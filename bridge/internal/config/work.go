@@ -50,7 +50,7 @@ func (c *Config) workSetters() map[string]setter {
 	setters := map[string]setter{
 		"tasks.lease":         lease(&c.Tasks.Lease),
 		"tasks.offline_after": interval(&c.Tasks.OfflineAfter),
-		"core.sees":           word(&c.Core.Sees),
+		"core.see":            word(&c.Core.Sees),
 		"core.attempts":       integer(&c.Core.Attempts, 1, 10),
 	}
 	for key, set := range endpointSetters(&c.Core.CoreEndpoint) {

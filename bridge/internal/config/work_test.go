@@ -17,7 +17,7 @@ func TestTheCoresEndpointsAreReadInOrder(t *testing.T) {
     - {url: "http://127.0.0.1:2/v1", model: c, key_file: c.key}
   url: http://127.0.0.1:1/v1
   model: a
-  sees: Private
+  see: Private
   timeout: 2m
 `)
 	want := hmp.CoreOptions{Sees: hmp.Private, Attempts: 3, Endpoints: []hmp.CoreEndpoint{

@@ -95,7 +95,7 @@ func (c *Client) CheckLevel(what string, level store.Visibility) error {
 	case c == nil:
 		return ErrNone
 	case level < c.Sees():
-		return fault.New(fault.Forbidden, "%s is %s, and the Core sees only %s and wider; the setting core.sees changes that", what, level, c.Sees())
+		return fault.New(fault.Forbidden, "%s is %s, and the Core sees only %s and wider; the setting core.see changes that", what, level, c.Sees())
 	}
 	return nil
 }

@@ -55,7 +55,7 @@ type basis struct {
 func NewClerk(l *ledger.Ledger, voting Voting, peers Peers, adviser Adviser, logger *slog.Logger) (*Clerk, error) {
 	voting.Mode, voting.Sees = cmp.Or(voting.Mode, consensus.ModeAsk), cmp.Or(voting.Sees, store.Mesh)
 	if voting.Mode == consensus.ModeCore && adviser.Sees() > store.Mesh {
-		return nil, errors.New("voting by core needs a Core that may see the mesh's proposals; set core.url and core.model, with core.sees no wider than mesh")
+		return nil, errors.New("voting by core needs a Core that may see the mesh's proposals; set core.url and core.model, with core.see no wider than mesh")
 	}
 	rules, err := voting.compile()
 	return &Clerk{

@@ -66,7 +66,7 @@ type inviteInput struct {
 	Seat    bool     `json:"seat,omitempty" jsonschema_description:"Propose a seat on the roll for the joiner. Two or three equal seats need every vote."`
 	Trust   *float64 `json:"trust,omitempty" jsonschema:"minimum=0,maximum=1" jsonschema_description:"Your rating of the joiner; default 0.7, or 1 for a device."`
 	Host    string   `json:"host,omitempty" jsonschema:"maxLength=200" jsonschema_description:"The name or IP address at which the joiner reaches this machine, with :PORT to choose the port. Default: all its addresses."`
-	Minutes int      `json:"expires_in_minutes,omitempty" jsonschema:"minimum=1,maximum=43200" jsonschema_description:"How long the code lasts; default 60."`
+	Seconds int      `json:"expires_in_seconds,omitempty" jsonschema:"minimum=60,maximum=2592000" jsonschema_description:"How long the code lasts; default an hour."`
 }
 
 type inviteResult struct {
@@ -115,7 +115,7 @@ func (m *Mesh) invite(call *op.Call, in inviteInput) (result inviteResult, err e
 		result.Addresses = append(result.Addresses, address.String())
 	}
 	err = call.Update(func(tx *ledger.Tx) error {
-		result.Expires = tx.Now.Add(time.Duration(cmp.Or(in.Minutes, 60)) * time.Minute).Truncate(time.Second)
+		result.Expires = tx.Now.Add(cmp.Or(time.Duration(in.Seconds)*time.Second, time.Hour)).Truncate(time.Second)
 		return invitation{Mesh: tx.Mesh(), Expires: result.Expires, Device: in.Device, Seat: in.Seat, Trust: result.Trust}.save(tx, c.secret)
 	})
 	return result, err

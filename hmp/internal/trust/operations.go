@@ -124,9 +124,9 @@ func rate(tx *ledger.Tx, in rateInput) (changeResult, error) {
 
 type restrictInput struct {
 	agentInput
-	State  string `json:"restriction" jsonschema:"enum=quarantined,enum=blocked,enum=clear"`
-	Hours  int    `json:"expires_in_hours,omitempty" jsonschema:"minimum=1,maximum=8760" jsonschema_description:"How long a quarantine lasts; default 24."`
-	Reason string `json:"reason,omitempty" jsonschema:"maxLength=2000"`
+	State   string `json:"restriction" jsonschema:"enum=quarantined,enum=blocked,enum=clear"`
+	Seconds int    `json:"expires_in_seconds,omitempty" jsonschema:"minimum=60,maximum=31536000" jsonschema_description:"How long a quarantine lasts; default a day."`
+	Reason  string `json:"reason,omitempty" jsonschema:"maxLength=2000"`
 }
 
 func restrictAgent(tx *ledger.Tx, in restrictInput) (changeResult, error) {
@@ -136,7 +136,7 @@ func restrictAgent(tx *ledger.Tx, in restrictInput) (changeResult, error) {
 	}
 	restriction := Restriction{Agent: did, State: in.State, Reason: in.Reason}
 	if in.State == Quarantined {
-		restriction.Until = tx.Now.Add(time.Duration(cmp.Or(in.Hours, 24)) * time.Hour)
+		restriction.Until = tx.Now.Add(cmp.Or(time.Duration(in.Seconds)*time.Second, 24*time.Hour))
 	}
 	if err := restrict(tx, restriction); err != nil {
 		return changeResult{}, err
