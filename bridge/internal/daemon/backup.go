@@ -30,7 +30,7 @@ func (w frameWriter) Write(content []byte) (int, error) {
 }
 
 func (s *session) backup(ctx context.Context, rpc *jsonrpc2.Conn, id jsonrpc2.ID) {
-	if !s.daemon.admit() {
+	if s.daemon.admit(false) == nil {
 		rpc.Close()
 		return
 	}

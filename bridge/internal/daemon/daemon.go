@@ -51,9 +51,10 @@ type Daemon struct {
 	// connected ends every session.
 	connected  context.Context
 	disconnect context.CancelFunc
-	calls      sync.WaitGroup
+	// waits are the calls that a leaving daemon does not stay for.
+	calls, waits sync.WaitGroup
 
-	mu       sync.Mutex // guards what follows, and adding to calls
+	mu       sync.Mutex // guards what follows, and adding to calls and waits
 	draining bool
 	clients  int
 	idle     *time.Timer
@@ -174,13 +175,17 @@ func (d *Daemon) leaveUnlessNeeded() {
 
 // admit counts a call in, unless the daemon is leaving. A call that is not
 // admitted gets no answer: its client sees the hang-up and asks the next daemon.
-func (d *Daemon) admit() bool {
+func (d *Daemon) admit(waiting bool) (counted *sync.WaitGroup) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if !d.draining {
-		d.calls.Add(1)
+	if d.draining {
+		return nil
 	}
-	return !d.draining
+	if counted = &d.calls; waiting {
+		counted = &d.waits
+	}
+	counted.Add(1)
+	return counted
 }
 
 // Close lets running calls finish, for DrainTime at most, and releases the agent.
@@ -196,6 +201,7 @@ func (d *Daemon) Close() error {
 	d.calls.Wait()
 	impatience.Stop()
 	d.disconnect()
+	d.waits.Wait()
 
 	err := d.Node.Close()
 	d.logger.Info("daemon stopped", "reason", context.Cause(d.leaving))

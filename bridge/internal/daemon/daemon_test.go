@@ -193,3 +193,34 @@ func TestTheLogStaysSmall(t *testing.T) {
 		}
 	}
 }
+
+func TestLeavingStaysForWorkButNotForAWait(t *testing.T) {
+	d, err := Start(t.Context(), newAgent(t), Options{Node: hmp.Options{Logger: slog.New(slog.DiscardHandler)}})
+	check(t, err)
+	begun, outcomes := make(chan struct{}), make(chan error, 1)
+	d.mu.Lock()
+	d.service = serviceFunc(func(ctx context.Context, request hmp.Request) (json.RawMessage, error) {
+		if begun <- struct{}{}; request.Operation == "wait" {
+			<-ctx.Done()
+		} else {
+			<-d.Leaving().Done()
+		}
+		return []byte("{}"), ctx.Err()
+	})
+	d.mu.Unlock()
+	conn, err := d.agent.connect(t.Context())
+	check(t, err)
+	call := func(operation, arguments string) {
+		_, err := conn.call(t.Context(), hmp.Request{Operation: operation, Arguments: []byte(arguments)})
+		outcomes <- err
+	}
+	go call("wait", `{"wait_seconds": 300}`)
+	<-begun
+	d.calls.Wait() // what Close stays for; it would hang here if the wait counted
+	go call("work", `{"wait_seconds": 0}`)
+	<-begun
+	check(t, d.Close())
+	if one, other := <-outcomes, <-outcomes; (one == nil) == (other == nil) || !errors.Is(errors.Join(one, other), errHungUp) {
+		t.Errorf("got %v and %v; want an answer, and a hang-up that has the client ask again", one, other)
+	}
+}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/sourcegraph/jsonrpc2"
+	"github.com/tidwall/gjson"
 
 	"github.com/meshbridge/meshbridge/hmp"
 )
@@ -88,7 +89,8 @@ func (s *session) startCall(ctx context.Context, id uint64, content []byte) {
 		s.fail(id, unavailable(fmt.Errorf("%d calls are under way on this connection; wait for some to end", mostCalls)))
 		return
 	}
-	if !s.daemon.admit() {
+	call := s.daemon.admit(isWaiting(arguments))
+	if call == nil {
 		return
 	}
 	s.running.Add(1)
@@ -101,7 +103,7 @@ func (s *session) startCall(ctx context.Context, id uint64, content []byte) {
 	callContext, cancel := context.WithCancel(ctx)
 	s.cancels.Store(id, cancel)
 	run := func() {
-		defer s.daemon.calls.Done()
+		defer call.Done()
 		defer s.running.Add(-1)
 		defer s.cancels.Delete(id)
 		defer cancel()
@@ -112,6 +114,11 @@ func (s *session) startCall(ctx context.Context, id uint64, content []byte) {
 	default:
 		go run()
 	}
+}
+
+// isWaiting reports whether a call is to sit and wait for news, which it can do as well at the next daemon.
+func isWaiting(arguments []byte) bool {
+	return len(arguments) < 4096 && gjson.GetBytes(arguments, "wait_seconds").Float() > 0
 }
 
 func (s *session) answer(ctx context.Context, id uint64, request hmp.Request) {
