@@ -87,3 +87,14 @@ func TestRepliesStaySmall(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryProjectAndNone(t *testing.T) {
+	n := nodetest.New(t)
+	n.Do("cstp_record_decision", `{"decision":"Use Postgres","project":"shop"}`)
+	n.Do("cstp_record_decision", `{"decision":"Use tabs"}`)
+	for project, want := range map[string]string{"*": "2", "": "2", "shop": "1", "-": "1", "other": "0"} {
+		expect(t, n.Do("cstp_list_decisions", `{"project":%s}`, project), "total", want)
+		expect(t, n.Do("cstp_get_stats", `{"project":%s}`, project), "total", want)
+	}
+	expect(t, n.Do("cstp_list_decisions", `{"project":"-"}`), "decisions.0.decision", `"Use tabs"`)
+}

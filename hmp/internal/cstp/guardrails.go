@@ -180,7 +180,7 @@ type heldRule struct {
 func listRules(set rules.Set, scope string) []listedRule {
 	var listed []listedRule
 	for _, rule := range set.Rules {
-		if !rule.Covers(scope) {
+		if scope != ledger.AllProjects && !rule.Covers(scope) {
 			continue
 		}
 		l := listedRule{ID: rule.ID, Description: rule.Description, Action: rule.Action, Scope: rule.Scope, CEL: rule.CEL, Message: rule.Message}

@@ -96,7 +96,9 @@ func (b Brief) Load(tx *ledger.Tx) (Decision, bool) {
 
 // A Filter selects decisions. Its conditions must all hold, and an empty one always does.
 type Filter struct {
-	Category, Agent, Project, Feature string
+	Category, Agent, Feature string
+	// Project may also be * for all, or - for none.
+	Project string
 	// A decision needs any one of each list.
 	Stakes, Statuses, Tags []string
 	// From and To are days, both included.
@@ -113,7 +115,8 @@ func (f Filter) Keeps(b Brief) bool {
 	among := func(wanted []string, values ...string) bool {
 		return len(wanted) == 0 || slices.ContainsFunc(values, func(value string) bool { return slices.Contains(wanted, value) })
 	}
-	return is(f.Category, b.Category) && is(f.Agent, b.RecordedBy) && is(f.Project, b.Project) && is(f.Feature, b.Feature) &&
+	inProject := is(f.Project, cmp.Or(b.Project, ledger.NoProject)) || f.Project == ledger.AllProjects
+	return is(f.Category, b.Category) && is(f.Agent, b.RecordedBy) && inProject && is(f.Feature, b.Feature) &&
 		among(f.Stakes, b.Stakes) && among(f.Statuses, b.Status) && among(f.Tags, b.Tags...) &&
 		b.Day >= f.From && (f.To == "" || b.Day <= f.To) && (!f.Own || !b.Foreign)
 }
