@@ -72,7 +72,9 @@ func TestAMistakeIsNamedWithItsLine(t *testing.T) {
 		"manifold: {allow: ''}":                 `line 1: manifold.allow: needs a value`,
 		"log_level: info\nlog_level: warn":      `line 2: "log_level" is set already, on line 1`,
 		"log_level: info\n---\nlog_level: warn": `line 2: a second document`,
-		"http:\n\tport: 80":                     `line 2:`,
+		"http:\n\tport: 80":                     `line 2: is indented with a tab`,
+		"http:\n  port: 80\n\turl: x":           `line 3: is indented with a tab`,
+		"core:\n  model: a: b":                  `line 2: mapping values are not allowed in this context; check`,
 	} {
 		if _, err := decoded(content); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", content, err, want)

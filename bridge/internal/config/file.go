@@ -60,7 +60,7 @@ func (c *Config) decode(content []byte) error {
 		case errors.Is(err, io.EOF):
 			return c.decodeRoot(settings)
 		case err != nil:
-			return errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+			return explainSyntax(err, content)
 		case isEmpty(document.Content[0]):
 		case settings != nil:
 			return fmt.Errorf("line %d: a second document starts here; remove the --- line", document.Line)
@@ -68,6 +68,23 @@ func (c *Config) decode(content []byte) error {
 			settings = document.Content[0]
 		}
 	}
+}
+
+// explainSyntax puts the usual causes in place of YAML's own account of them.
+func explainSyntax(err error, content []byte) error {
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	if strings.Contains(message, "tab character") || strings.Contains(message, "cannot start any token") {
+		for i, line := range strings.Split(string(text), "\n") {
+			if strings.HasPrefix(strings.TrimLeft(line, " "), "\t") {
+				return fmt.Errorf("line %d: is indented with a tab; YAML allows only spaces there", i+1)
+			}
+		}
+	}
+	if strings.Contains(message, "mapping values are not allowed") {
+		message += `; check the line's indentation, and put quotes round a value that holds ": "`
+	}
+	return errors.New(message)
 }
 
 // A section says how to read each key of a mapping.
