@@ -65,6 +65,8 @@ type Reading struct {
 	Facts []string
 	// Seen says when the source last saw a fact to hold, for those where that was not just now.
 	Seen map[string]time.Time
+	// LeftOut counts the items that the automation's filter kept from Facts.
+	LeftOut int
 	// Snapshot retracts the automation's other facts about the concept.
 	Snapshot bool
 	// Diary is an event to note, unless it is the last that the automation noted of the concept.
@@ -80,9 +82,9 @@ type Differences struct {
 	Level   store.Visibility
 	DryRun  bool
 	// Described says that the concept is new, or has a new description or tags.
-	Described        bool
-	Added, Retracted []string
-	Unchanged        int
+	Described          bool
+	Added, Retracted   []string
+	Unchanged, LeftOut int
 	// Diary is the entry that was written, if any.
 	Diary string
 

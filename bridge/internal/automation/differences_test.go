@@ -183,3 +183,12 @@ theirs: {every: 100ms, agent: other, http: {url: %q}, publish: {concept: Theirs,
 	}
 	nodetest.Expect(t, r.Do("automation_list", `{}`), "automations.#.when", `["every 100ms","every 24h"]`)
 }
+
+func TestARunCountsWhatItsFilterLeftOut(t *testing.T) {
+	t.Parallel()
+	source := newPage(t, `{"devices": [{"name": "phone", "link": "wifi"}, {"name": "printer", "link": "Wi-Fi"}, {"name": "disk", "link": "cable"}]}`)
+	r := newRig(t, `list: {http: {url: %q}, publish: {concept: Devices, each: devices, where: {link: wifi}, facts: "{{name}}", visibility: mesh}}`, source.URL)
+	nodetest.Expect(t, r.run("list"), "[added,counts.left_out]", `[["phone"],2]`)
+	guest := r.As(hmp.Caller{Name: "token:guest", Role: hmp.RoleWrite, Sees: hmp.Mesh})
+	nodetest.Expect(t, guest.Do("automation_run", `{"name": "list"}`), "counts", `{"added":0,"retracted":0,"unchanged":1}`)
+}

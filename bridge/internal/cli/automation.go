@@ -88,11 +88,18 @@ func printRun(p printer, run gjson.Result) {
 		}
 	}
 	p.text("  diary: ", run.Get("diary").Str)
+	printLeftOut(p, counts.Get("left_out").Int())
 	switch {
 	case run.Get("dry_run").Bool():
 		p.line("This was a dry run; nothing was written.")
 	case run.Get("changed").Bool():
 		printAudience(p, run)
+	}
+}
+
+func printLeftOut(p printer, items int64) {
+	if items > 0 {
+		p.line(`The filter under "where" left out %s.`, counted(items, "item"))
 	}
 }
 
@@ -148,7 +155,7 @@ func (a *app) readSample(path string, limit int64) ([]byte, error) {
 }
 
 func (a *app) printReading(r wiring.Reading) error {
-	shown := fields{"concept": r.Concept, "key": r.Key, "project": r.Project, "description": r.Description, "facts": append([]string{}, r.Facts...), "diary": r.Diary}
+	shown := fields{"concept": r.Concept, "key": r.Key, "project": r.Project, "description": r.Description, "facts": append([]string{}, r.Facts...), "diary": r.Diary, "left_out": r.LeftOut}
 	return a.printValue(shown, func(p printer) {
 		p.line("%s", joinPresent(", ", r.Concept, labelled("key", r.Key), labelled("project", r.Project)))
 		p.text("  ", r.Description)
@@ -156,5 +163,6 @@ func (a *app) printReading(r wiring.Reading) error {
 			p.text("  - ", fact)
 		}
 		p.text("  diary: ", r.Diary)
+		printLeftOut(p, int64(r.LeftOut))
 	})
 }

@@ -125,6 +125,7 @@ func (m Mapping) addFacts(reading *wiring.Reading, top scope) error {
 
 func (m Mapping) addItem(reading *wiring.Reading, item scope) (size int, err error) {
 	if differing, err := item.firstDiffering(m.Where); err != nil || differing != "" {
+		reading.LeftOut++
 		return 0, err
 	}
 	seen, err := item.time(m.Seen)

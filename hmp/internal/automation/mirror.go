@@ -55,7 +55,7 @@ func Mirror(ctx context.Context, l *ledger.Ledger, reading wiring.Reading) (wiri
 		return wiring.Differences{}, err
 	}
 	reading.Level = cmp.Or(reading.Level, store.Private)
-	m := &mirror{reading: reading, Differences: wiring.Differences{Level: reading.Level, DryRun: reading.DryRun, RetractedAt: map[string]store.Visibility{}}}
+	m := &mirror{reading: reading, Differences: wiring.Differences{Level: reading.Level, DryRun: reading.DryRun, LeftOut: reading.LeftOut, RetractedAt: map[string]store.Visibility{}}}
 	// A person chose the level, by writing the automation.
 	caller := access.Caller{Name: "automation:" + reading.Automation, Role: access.Write, Sees: store.Private, Person: true}
 	err := l.Update(ctx, caller, func(tx *ledger.Tx) error {

@@ -100,6 +100,7 @@ type counts struct {
 	Added     int `json:"added"`
 	Retracted int `json:"retracted"`
 	Unchanged int `json:"unchanged"`
+	LeftOut   int `json:"left_out,omitempty" jsonschema_description:"Items that did not pass where. Only for a caller that sees private records."`
 }
 
 type choice struct {
@@ -162,7 +163,10 @@ func report(name string, d wiring.Differences, caller access.Caller) runResult {
 	}
 	result := runResult{
 		Name: name, DryRun: d.DryRun, Changed: d.ChangedFor(caller.Reads), Concept: (*ledger.Ref)(&d.Concept), Diary: budget.Clip(d.Diary),
-		Visibility: d.Level, Audience: ledger.AudienceOf(d.Level).Audience, Counts: &counts{len(d.Added), len(retracted), d.Unchanged},
+		Visibility: d.Level, Audience: ledger.AudienceOf(d.Level).Audience, Counts: &counts{Added: len(d.Added), Retracted: len(retracted), Unchanged: d.Unchanged},
+	}
+	if caller.Reads(store.Private) { // what was not published is the owner's to know
+		result.Counts.LeftOut = d.LeftOut
 	}
 	budget.Spend(result)
 	result.Retracted, result.Added = clipped(retracted), clipped(d.Added)
