@@ -137,3 +137,21 @@ func TestAFileIsWrittenWholeAndReplacedOnlyOnRequest(t *testing.T) {
 		}
 	}
 }
+
+func TestAnExportRepeatsNoID(t *testing.T) {
+	const entry = `{"id":"1","agent_id":"a","timestamp":"2025-07-01T10:00:00Z","entry_type":"event","content":"%s"}` + "\n"
+	const goal = `{"id":"g","title":"Plant","description":"","created_by":"a","created_at":"2025-07-01T10:00:00Z","status":"active"}`
+	n, peer := nodetest.Pair(t)
+	for _, each := range []*nodetest.Node{n, peer} {
+		load(t, each, fmt.Sprintf(entry, "rain")+goal, transfer.ImportOptions{Visibility: "mesh"})
+	}
+	loadClean(t, n, fmt.Sprintf(entry, "snow"))
+	peer.Do("diary_write", `{"content":"hail","entry_type":"event","visibility":"mesh"}`)
+	loadClean(t, n, export(t, peer, "hmp", ""))
+
+	file := gjson.Parse(export(t, n.Hear(peer), "hmp", ""))
+	nodetest.Expect(t, file, "[diary_entries.#.content,goals.#.id]", `[["rain","snow","hail"],["g"]]`)
+	if ids := file.Get("diary_entries.#.id").Array(); ids[0].Str != "1" || ids[1].Str == "1" {
+		t.Errorf("the ids are %s", ids)
+	}
+}

@@ -167,9 +167,7 @@ func standing[B ledger.Body](e exporter, kind ledger.Kind[B], key store.Key, pro
 	return func(after store.Place) iter.Seq2[store.Place, ledger.Statement[B]] {
 		return func(yield func(store.Place, ledger.Statement[B]) bool) {
 			for r := range e.tx.Between(key, after, store.LastPlace) {
-				s, ok := kind.Read(r)
-				withdrawn := slices.ContainsFunc(e.tx.RetiredBy(r), func(by ledger.Statement[ledger.Retirement]) bool { return !by.Says.Archive })
-				if ok && !withdrawn && e.scope.Covers(projectOf(s.Says)) && !yield(ledger.PlaceOf(r), s) {
+				if s, ok := kind.Read(r); ok && e.lists(r, projectOf(s.Says)) && !yield(ledger.PlaceOf(r), s) {
 					return
 				}
 			}
@@ -177,12 +175,39 @@ func standing[B ledger.Body](e exporter, kind ledger.Kind[B], key store.Key, pro
 	}
 }
 
-func (e exporter) entries() listing[ledger.Statement[graph.Entry]] {
-	return standing(e, graph.Entries, graph.Entries.All(), func(entry graph.Entry) string { return entry.Project })
+func (e exporter) lists(r *store.Record, project string) bool {
+	return e.scope.Covers(project) && !slices.ContainsFunc(e.tx.RetiredBy(r), func(by ledger.Statement[ledger.Retirement]) bool { return !by.Says.Archive })
 }
 
+func (e exporter) entries() listing[ledger.Statement[graph.Entry]] {
+	return standing(e, graph.Entries, graph.Entries.All(), entryProject)
+}
+
+func entryProject(entry graph.Entry) string { return entry.Project }
+
+// objects lists each id once, by its latest import, though several agents may have imported it.
 func (e exporter) objects(key store.Key) listing[ledger.Statement[imported]] {
-	return standing(e, importedObjects, key, func(object imported) string { return object.Project })
+	under := func(key store.Key) listing[ledger.Statement[imported]] {
+		return standing(e, importedObjects, key, func(object imported) string { return object.Project })
+	}
+	superseded := func(place store.Place, object imported) bool {
+		_, l, _ := object.read() // Check has read it
+		for _, later := range under(l.key())(place) {
+			if later.Says.Project == object.Project {
+				return true
+			}
+		}
+		return false
+	}
+	return func(after store.Place) iter.Seq2[store.Place, ledger.Statement[imported]] {
+		return func(yield func(store.Place, ledger.Statement[imported]) bool) {
+			for place, s := range under(key)(after) {
+				if !superseded(place, s.Says) && !yield(place, s) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // memory is the reference server's file: entities, then relations, and no final line end.

@@ -8,6 +8,7 @@ import (
 	"github.com/meshbridge/meshbridge/hmp/internal/graph"
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
 	"github.com/meshbridge/meshbridge/hmp/internal/model"
+	"github.com/meshbridge/meshbridge/store"
 )
 
 // hmp is one JSON object with a list for each model, and an object on each line.
@@ -62,9 +63,13 @@ func (e exporter) withRelations(c model.Concept, own annex) string {
 }
 
 func (e exporter) hmpEntry(s ledger.Statement[graph.Entry]) string {
+	id, repeated := e.entryID(s)
+	if repeated {
+		return ""
+	}
 	metadata, stored := unpack(s.Says.Metadata)
 	entry := model.Entry{
-		ID: cmp.Or(s.Says.OutsideID, s.ID.String()), AgentID: cmp.Or(stored.AgentID, s.Author), Timestamp: cmp.Or(s.Says.At, s.Time).UTC(),
+		ID: id, AgentID: cmp.Or(stored.AgentID, s.Author), Timestamp: cmp.Or(s.Says.At, s.Time).UTC(),
 		Type: s.Says.Type, Content: s.Says.Content, Context: s.Says.Tags,
 	}
 	if archivings := e.tx.RetiredBy(s.Record); len(archivings) > 0 {
@@ -78,6 +83,31 @@ func (e exporter) hmpEntry(s ledger.Statement[graph.Entry]) string {
 	}
 	entry.Metadata = attach(metadata, own)
 	return string(encode(entry.Standard()))
+}
+
+// entryID gives an imported entry the id that it came with, unless an earlier one has it. Two agents
+// may have imported the same entry, and two files may both number theirs from 1.
+func (e exporter) entryID(s ledger.Statement[graph.Entry]) (id string, repeated bool) {
+	if s.Says.OutsideID == "" {
+		return s.ID.String(), false
+	}
+	repeats := func(other ledger.Statement[graph.Entry]) bool {
+		return other.Says.Content == s.Says.Content && other.Says.Type == s.Says.Type && other.Says.Project == s.Says.Project &&
+			cmp.Or(other.Says.At, other.Time).Equal(cmp.Or(s.Says.At, s.Time))
+	}
+	id = s.Says.OutsideID
+	if exported, err := store.ParseID(id); err == nil { // from an export of an entry that has since come by sync
+		if source, ok := graph.Entries.Read(e.tx.Get(exported)); ok && e.lists(source.Record, source.Says.Project) {
+			return s.ID.String(), repeats(source)
+		}
+	}
+	for _, earlier := range standing(e, graph.Entries, graph.OutsideKey(id), entryProject)(store.FirstPlace) {
+		if earlier.ID == s.ID || repeats(earlier) {
+			return id, earlier.ID != s.ID
+		}
+		id = s.ID.String()
+	}
+	return id, false
 }
 
 func standardObject(s ledger.Statement[imported]) string {
