@@ -45,6 +45,13 @@ func (b *Boards) Connector() hmp.Connector { return wiring.Ports{Boards: boardPo
 // A boardPort is Boards as a node's operations use them.
 type boardPort struct{ *Boards }
 
+// Names implements wiring.Boards.
+func (b boardPort) Names() []string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return slices.Sorted(maps.Keys(b.clients))
+}
+
 // Name implements wiring.Boards.
 func (b boardPort) Name(board string) (string, error) {
 	name, _, err := b.find(board)

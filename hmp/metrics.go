@@ -66,6 +66,8 @@ type metricsResult struct {
 	PeersOnline int           `json:"peers_online"`
 	Subscribers int           `json:"subscribers" jsonschema_description:"Event streams and waiting reads."`
 	Gateway     string        `json:"gateway,omitempty" jsonschema_description:"Where the HTTP doors are, if they are open."`
+	Blackboards []string      `json:"blackboards,omitempty" jsonschema_description:"The names of those that it can use; local is its own."`
+	A2AAgents   []string      `json:"a2a_agents,omitempty" jsonschema_description:"The names of those that it may call."`
 	Bounds      []float64     `json:"bounds" jsonschema_description:"Lengths of time, in seconds."`
 	Calls       []callFigures `json:"calls" jsonschema_description:"Through every door, since the node started."`
 }
@@ -84,6 +86,12 @@ func (n *Node) metrics(call *op.Call, _ struct{}) (metricsResult, error) {
 	}
 	result := metricsResult{StoreBytes: n.ledger.DiskUsage(), Subscribers: n.events.Readers(), Bounds: durationBounds, Calls: n.meter.read()}
 	result.Gateway = n.ports.Gateway
+	if n.ports.Boards != nil {
+		result.Blackboards = n.ports.Boards.Names()
+	}
+	if n.ports.A2A != nil {
+		result.A2AAgents = n.ports.A2A.Agents()
+	}
 	survey := n.mesh.Survey()
 	err := call.View(func(tx *ledger.Tx) error {
 		result.Records, result.Erasures = tx.Head(), tx.Erasures()

@@ -7,6 +7,8 @@ import (
 
 // Boards reaches the configured boards, by name. "" picks the node's own, or the only one.
 type Boards interface {
+	// Names lists the boards, in order.
+	Names() []string
 	// Name returns the name of the board that is meant.
 	Name(board string) (string, error)
 	Len(ctx context.Context, board string) (uint32, error)

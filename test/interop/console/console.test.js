@@ -193,10 +193,12 @@ test('a bundle goes out and comes back with its signature', async () => {
 
 test('the page carries on when serve takes over from the daemon', async () => {
   await visit(page, 'doors');
-  const serve = await start('--name', 'me', 'serve', '--port', '0');
+  const serve = await start('--name', 'me', 'serve', '--port', '0', '--blackboard', '127.0.0.1:0');
   try {
     await call('me', 'diary_write', { content: 'served' });
     await shows(`${serve.url}/mcp`);
+    await shows('Blackboard local');
+    await shows('Other A2A agents');
   } finally {
     await serve.stop();
   }

@@ -69,7 +69,7 @@
  *   mesh_invite: { code: string, expires: string, addresses: string[] },
  *   mesh_members: { members: Member[] },
  *   mesh_status: Status,
- *   node_metrics: { gateway?: string },
+ *   node_metrics: { gateway?: string, blackboards?: string[], a2a_agents?: string[] },
  *   record_erase: { erased: number, remaining?: number },
  *   record_retract: { disputed?: number },
  *   record_share: { widened?: number, narrowed?: number, held_back?: number, audience: string },

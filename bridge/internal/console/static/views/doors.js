@@ -35,7 +35,7 @@ function jobRow(job, runnable) {
 }
 
 export async function render() {
-  const [{ gateway }, { tokens }, jobs, manifold] = await Promise.all([call('node_metrics'), call('token_list'), ifSetUp(read('automation_list')), ifSetUp(call('manifold_status'))]);
+  const [{ gateway, blackboards = [], a2a_agents: remotes = [] }, { tokens }, jobs, manifold] = await Promise.all([call('node_metrics'), call('token_list'), ifSetUp(read('automation_list')), ifSetUp(call('manifold_status'))]);
   const addresses = agents.self.mesh.addresses ?? [];
   const hubs = manifold?.hubs ?? [];
   return page('Doors', 'The ways in and out of this agent, and what runs by itself.', null,
@@ -45,7 +45,11 @@ export async function render() {
         httpDoors(gateway),
         addresses.length > 0 ? door('Peers', 'open for calls', meta(addresses.map(code))) : door('Peers', 'closed', 'Inviting a machine opens it.'),
         hubs.map((hub) => door(`Manifold hub ${hub.label}`, hub.connected ? 'connected' : 'disconnected', hub.problem)),
-        hubs.length === 0 && door('Manifold', 'closed', code('meshbridge serve --manifold URL'), ' joins a hub.'))),
+        hubs.length === 0 && door('Manifold', 'closed', code('meshbridge serve --manifold URL'), ' joins a hub.'),
+        blackboards.map((name) => door(`Blackboard ${name}`, name === 'local' ? 'open for calls' : 'configured', code(`meshbridge blackboard read --board ${name}`), ' reads it.')),
+        blackboards.length === 0 && door('Blackboard', 'closed', code('meshbridge serve --blackboard HOST:PORT'), ' serves one.'),
+        remotes.map((name) => door(`A2A agent ${name}`, 'configured', code(`meshbridge a2a agents ${name}`), ' reads its card.')),
+        remotes.length === 0 && door('Other A2A agents', 'closed', 'Name those to call under ', code('a2a.agents'), ' in config.yaml.'))),
       h('div.stack', {},
         panel('Automations', null, rows(jobs?.automations ?? [], (job) => jobRow(job, true), empty('None is set up', ['Add one under ', code('automations'), ' in config.yaml, to turn a tool’s readings into facts.']))),
         panel('Sinks', null, rows(jobs?.sinks ?? [], (job) => jobRow(job, false), empty('None is set up', ['Add one under ', code('sinks'), ' in config.yaml, to send events on.']))),
