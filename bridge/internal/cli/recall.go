@@ -50,7 +50,7 @@ func newRecallCommand(a *app) *cobra.Command {
 			})
 		},
 	}
-	command.Flags().StringVar(&project, "project", "", "the `project`, or - for all (default: from this folder's git remote)")
+	command.Flags().StringVar(&project, "project", "", "the `project`, or - for none, which recalls them all (default: from this folder's git remote)")
 	command.Flags().StringVar(&hostName, "hook", "", "answer as this `host`'s session-start hook")
 	offer(command, "hook", setup.HostNames()...)
 	return command

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,9 +14,6 @@ import (
 // pageBytes is the reply size for a person, who has more room than a model.
 const pageBytes = 1_000_000
 
-// argumentOfFlag holds the flags whose names are shorter than their arguments'.
-var argumentOfFlag = map[string]string{"minutes": "expires_in_minutes", "hours": "expires_in_hours"}
-
 // withFlags adds each of the named flags that was given, as the argument of the
 // same name with underscores. The catalogue does all the checking.
 func (f fields) withFlags(command *cobra.Command, names ...string) fields {
@@ -26,7 +22,7 @@ func (f fields) withFlags(command *cobra.Command, names ...string) fields {
 		if flag == nil || !flag.Changed {
 			continue
 		}
-		argument := cmp.Or(argumentOfFlag[name], strings.ReplaceAll(name, "-", "_"))
+		argument := strings.ReplaceAll(name, "-", "_")
 		if list, isList := flag.Value.(pflag.SliceValue); isList {
 			f[argument] = list.GetSlice()
 		} else {
