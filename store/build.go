@@ -111,7 +111,8 @@ func (b *builder) finish(ctx context.Context, mend func(seq uint64, fault error)
 			}
 			err = b.set(recordKey(next), r.Bytes())
 		}
-		seen[r.ID], next = true, next+1
+		// A body that was wrongly erased comes back at a later position, and the id then leads there.
+		seen[r.ID], next = !r.Erased, next+1
 		return cmp.Or(err, b.set(idKey(r.ID), binary.BigEndian.AppendUint64(nil, next-1)))
 	}
 	fillUpTo := func(seq uint64) (err error) {

@@ -97,7 +97,9 @@ func (a *audit) records() error {
 		} else if len(r.Follows) == 0 || !a.tx.Has(r.Follows[0]) {
 			a.Awaited++
 		}
-		a.sound[seq], a.entries[seq] = true, a.hash(idKey(r.ID), seq)
+		if a.sound[seq] = true; !a.cameBack(r) {
+			a.entries[seq] = a.hash(idKey(r.ID), seq)
+		}
 		derived, _ := a.tx.store.derive(r) // one that is refused has no entries
 		distinct := map[Key]bool{}
 		for _, key := range derived.Keys {
@@ -112,6 +114,15 @@ func (a *audit) records() error {
 		}
 		return nil
 	})
+}
+
+// cameBack reports whether an erased record is held again at a later position, to which its id then leads.
+func (a *audit) cameBack(r *Record) bool {
+	if !r.Erased {
+		return false
+	}
+	again := a.tx.Get(r.ID)
+	return again != nil && again.ID == r.ID && again.Seq > r.Seq
 }
 
 func (a *audit) index(prefix byte) error {

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
+
 	"github.com/meshbridge/meshbridge/hmp"
 	"github.com/meshbridge/meshbridge/internal/nodetest"
 )
@@ -25,6 +27,24 @@ func (f *forger) backdate(n *node, fact string) string {
 }
 
 // The witness hears the thief before the revocation, and the bystander only after it.
+// expectWhole checks that a node verifies, and that a backup of it can be restored and repaired with no loss.
+func expectWhole(t *testing.T, n *node) {
+	t.Helper()
+	expect(t, n.Do("store_verify", `{}`), "problems", `[]`)
+	var file bytes.Buffer
+	must(n.Backup(t.Context(), &file))
+	options := hmp.Options{Home: "/home", FS: vfs.NewMem()}
+	if err := hmp.Restore(t.Context(), options, must(hmp.ReadBackup(&file)), hmp.RestoreOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	if salvage := must(hmp.Repair(t.Context(), options)); salvage.Lost > 0 {
+		t.Errorf("a repair lost %d records", salvage.Lost)
+	}
+	restored := nodetest.New(t, func(o *hmp.Options) { *o = options })
+	expect(t, restored.Do("store_verify", `{}`), "problems", `[]`)
+	expect(t, restored.Do("concept_get", `{"concept": "Plan"}`), "facts.#.text", n.Do("concept_get", `{"concept": "Plan"}`).Get("facts.#.text").Raw)
+}
+
 func TestAThiefsWorkIsVoidInAnyOrderOfArrival(t *testing.T) {
 	t.Parallel()
 	net := nodetest.NewNet(t)
@@ -82,6 +102,7 @@ func TestAThiefsWorkIsVoidInAnyOrderOfArrival(t *testing.T) {
 		expect(t, members, member(sibling, "status"), ``)
 		mentions(t, n.Refuses(hmp.KindInvalid, "consensus_verify", `{"certificate": %s}`, forged), "revoked")
 	}
+	expectWhole(t, witness) // which holds the erased record twice: as a header, and as it came back
 	expect(t, bystander.Do("mesh_members", `{}`), member(witness, "trust"), `0.49`)
 	expect(t, witness.Reopen().Do("concept_get", `{"concept": "Plan"}`), "facts.#", `2`)
 	expect(t, bystander.Do("cstp_import_bundle", `{"bundle": %s}`, bundle), "[signature,signedBy]", `["revoked"]`)
