@@ -2,13 +2,13 @@ package store
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"errors"
 	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
 
+	"github.com/meshbridge/meshbridge/internal/diskguard"
 	"github.com/meshbridge/meshbridge/internal/files"
 )
 
@@ -96,7 +96,7 @@ func (s *Store) finishScrub() error {
 		return err
 	}
 	for _, span := range spans {
-		if err := s.rewrite(span); err != nil {
+		if err := diskguard.Rewrite(s.db, span.Start, span.End); err != nil {
 			return err
 		}
 	}
@@ -114,15 +114,4 @@ func (s *Store) finishScrub() error {
 		return err
 	}
 	return errors.Join(s.db.Delete(scrubKey, pebble.Sync), s.diskError())
-}
-
-// rewrite compacts a span. A table that overlaps nothing would be moved down
-// unchanged, old values and all, so first a new table is laid across the span by
-// deleting two keys that never exist.
-func (s *Store) rewrite(span span) error {
-	before, after := append(slices.Clone(span.Start), 0), append(slices.Clone(span.End), 0)
-	if err := errors.Join(s.db.Delete(before, pebble.NoSync), s.db.Delete(after, pebble.NoSync)); err != nil {
-		return err
-	}
-	return s.db.Compact(context.Background(), span.Start, after, false)
 }
