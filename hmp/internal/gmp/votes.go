@@ -62,11 +62,14 @@ func (r *reader) draftGoalVote(g *goal, terms goalTerms, reasons string) consens
 			lines = append(lines, "- and more, which goal_get shows")
 			break
 		}
-		lines = append(lines, strings.TrimSpace(fmt.Sprintf("- %.256q: %s %s", t.Title, t.status(), labelled("with", strings.Join(t.assignedTo(), "")))))
+		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s %s %s", votedTask(t.Title), t.status(), labelled("with", strings.Join(t.assignedTo(), "")))))
 	}
 	words := consensus.Wording{Title: fmt.Sprintf("%s: %.256s", verb, g.Title), Description: strings.Join(lines, "\n"), Project: g.Project}
 	return consensus.Draft{Kind: consensus.KindGoal, Wording: words, Subject: g.ID.String(), Terms: terms}
 }
+
+// votedTask opens a task's line in a proposal on its goal.
+func votedTask(title string) string { return fmt.Sprintf("- %.256q:", title) }
 
 // applyVotes lets the mesh's decision override the creator's, though the creator can still close what was approved.
 func (r *reader) applyVotes(g *goal, needsVote bool) {

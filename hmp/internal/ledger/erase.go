@@ -51,7 +51,7 @@ func (tx *Tx) Erase(targets []*store.Record) error {
 	if !tx.Caller.Person {
 		return fault.Ask(tx.describeErasure(targets), "erasing destroys %d record(s) for good, so a person must agree to it; use the meshbridge command, or retract instead", len(targets))
 	}
-	for audience, group := range byAudience(slices.Concat(targets, tx.reasonsAbout(targets)), store.Public) {
+	for audience, group := range byAudience(slices.Concat(targets, tx.reasonsAbout(targets), tx.copiesOf(targets)), store.Public) {
 		tombstone, err := Tombstones.Write(tx.addressing(audience.mesh), Tombstone{Targets: IDs(group)}, audience.level, group...)
 		if err != nil {
 			return err
@@ -60,6 +60,35 @@ func (tx *Tx) Erase(targets []*store.Record) error {
 	}
 	return nil
 }
+
+// Copied bodies have their text repeated in records of other kinds, which an erasure takes along.
+type Copied interface {
+	// Copies returns those for some records of this body's kind.
+	Copies(*Tx, []*store.Record) []*store.Record
+}
+
+// copiesOf returns this agent's own.
+func (tx *Tx) copiesOf(erased []*store.Record) (copies []*store.Record) {
+	byKind, going := map[string][]*store.Record{}, map[store.ID]bool{}
+	for _, r := range erased {
+		byKind[r.Kind], going[r.ID] = append(byKind[r.Kind], r), true
+	}
+	for _, records := range byKind {
+		copied, ok := tx.body(records[0]).(Copied)
+		if !ok {
+			continue
+		}
+		for _, r := range copied.Copies(tx.Unfiltered(), records) {
+			if r.Author == tx.Self() && !going[r.ID] {
+				going[r.ID], copies = true, append(copies, r)
+			}
+		}
+	}
+	return copies
+}
+
+// ForgetQuotes empties the caches as an erasure does, for text that was kept outside the records.
+func (tx *Tx) ForgetQuotes() { tx.forgetResults() }
 
 // reasonsAbout returns this agent's retirements that give a reason, which may
 // quote its subject, and that would have no target left.
