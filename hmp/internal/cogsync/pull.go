@@ -36,7 +36,8 @@ func (l *Link) pull(ctx context.Context) error {
 	needs := c.needs()
 	l.changeState(func(s *State) { s.ToReceive, s.ToSend = len(needs), c.surplus })
 	stored, err := l.fetchAll(ctx, needs)
-	if err == nil && stored == len(needs) && len(c.open) == 0 && basis.theirs.Count > 0 {
+	// What is refused outright, such as a record of a newer format, must not keep this node from voting for ever.
+	if err == nil && (stored == len(needs) || stored == 0) && len(c.open) == 0 && basis.theirs.Count > 0 {
 		l.peer.Heard()
 	}
 	if err != nil || len(needs) == 0 {
