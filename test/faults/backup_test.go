@@ -9,10 +9,12 @@ import (
 	"strings"
 	"testing"
 
+	"filippo.io/age"
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/meshbridge/meshbridge/hmp"
+	"github.com/meshbridge/meshbridge/internal/custody"
 	"github.com/meshbridge/meshbridge/internal/nodetest"
 )
 
@@ -130,6 +132,24 @@ func TestARestoredAgentWithNoMembersVotesAtOnceAndCanBeEncryptedFromTheStart(t *
 	n.Do("consensus_vote", `{"proposal_id": %s, "vote": "yes"}`, n.Do("consensus_propose", `{"title": "Go"}`).Get("id"))
 	if paths := append(holding(t, disk, home, "quillwort"), holding(t, disk, home, "PRIVATE KEY")...); !holds(t, n, "quillwort") || len(paths) > 0 {
 		t.Errorf("the concept is lost, or in the clear in %q", paths)
+	}
+}
+
+func TestKeysAreRestoredIntoAnEncryptedAgent(t *testing.T) {
+	t.Parallel()
+	old, disk := open(t, on(vfs.NewMem())), vfs.NewMem()
+	machine, err := age.GenerateX25519Identity()
+	must(t, err)
+	keys, err := custody.OpenKeys([]byte(old.Do("key_export", `{"to": %s}`, machine.Recipient().String()).Get("sealed").Str), machine)
+	must(t, err)
+	must(t, hmp.Encrypt(on(disk), keyFile(t, disk)))
+	_, err = custody.RecoveryCode(custody.Place{Home: home, FS: disk})
+	must(t, err)
+	inTheClear := holding(t, disk, home, "AGE-SECRET-KEY")
+	_, err = custody.RestoreKeys(custody.Place{Home: home, FS: disk}, keys)
+	must(t, err)
+	if inTheClear = append(inTheClear, holding(t, disk, home, "PRIVATE KEY")...); len(inTheClear) > 0 || open(t, on(disk)).DID() != old.DID() {
+		t.Errorf("it is another agent, or these are in the clear: %q", inTheClear)
 	}
 }
 

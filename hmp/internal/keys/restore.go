@@ -22,8 +22,10 @@ type Place struct {
 	Home, Dir string
 }
 
-func (p Place) keys() string         { return p.FS.PathJoin(p.Dir, "keys") }
-func (p Place) recoveryFile() string { return p.FS.PathJoin(p.Dir, "recovery.key") }
+func (p Place) keys() string { return p.FS.PathJoin(p.Dir, "keys") }
+
+// recoveryFile has a folder of its own, since only what is in a folder is encrypted, and keys would make an agent.
+func (p Place) recoveryFile() string { return p.FS.PathJoin(p.Dir, "recovery", "machine.key") }
 
 // Restore never replaces another agent's keys. owner returns the DID that the
 // store belongs to, and is called only if there is a store.
@@ -51,7 +53,7 @@ func (p Place) Restore(k *Kit, owner func() (string, error)) (result custody.Res
 	if err := identity.Plant(p.FS, p.keys(), *k.root, k.ring); err != nil {
 		return result, err
 	}
-	return result, files.Remove(p.FS, p.recoveryFile())
+	return result, errors.Join(p.FS.RemoveAll(p.FS.PathDir(p.recoveryFile())), files.SyncDir(p.FS, p.Dir))
 }
 
 // RecoveryCode returns what guardians seal their shares to. It stays the same until the keys are restored.
