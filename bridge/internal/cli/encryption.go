@@ -132,6 +132,7 @@ func (a *app) encryptWith(ctx context.Context, source *secretSource) error {
 		} else {
 			p.line("Agent %s is encrypted and locked. To use it: meshbridge%s unlock", a.agent.Name, a.placeFlags())
 		}
+		p.line("home.key stays in the clear, and lets a thief of the disk join your mesh: after a theft, run meshbridge key revoke.")
 	})
 }
 

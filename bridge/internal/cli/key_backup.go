@@ -10,7 +10,6 @@ import (
 	"filippo.io/age"
 	"github.com/spf13/cobra"
 	"github.com/tidwall/gjson"
-	"golang.org/x/term"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/meshbridge/meshbridge/hmp"
@@ -51,20 +50,18 @@ func (a *app) askKeyPassphrase(prompts []string) (string, error) {
 	if !isTerminal(a.stdin) {
 		return "", invalid("a passphrase is needed: run this on a terminal, pass --passphrase-file, or set %s", keyPassphraseVariable)
 	}
-	var first []byte
+	var first string
 	for i, prompt := range prompts {
-		fmt.Fprint(a.stderr, prompt)
-		typed, err := term.ReadPassword(int(a.stdin.(*os.File).Fd()))
-		fmt.Fprintln(a.stderr)
+		typed, err := a.readHidden(prompt)
 		if err != nil {
 			return "", err
 		}
-		if i > 0 && !bytes.Equal(typed, first) {
+		if i > 0 && typed != first {
 			return "", invalid("the two passphrases differ, so nothing was written")
 		}
 		first = typed
 	}
-	return string(first), nil
+	return first, nil
 }
 
 // openKeys reads a backup or a bare root key.
@@ -168,6 +165,9 @@ func newKeyBackupCommand(a *app) *cobra.Command {
 				return err
 			}
 			passphrase, err := a.keyPassphrase(command, "New passphrase: ", "Again: ")
+			if err == nil {
+				err = checkNewPassphrase(passphrase)
+			}
 			if err != nil {
 				return err
 			}

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -77,15 +76,12 @@ func (a *app) askHidden(question string) (string, error) {
 	if !isTerminal(a.stdin) {
 		return "", nil
 	}
-	fmt.Fprint(a.stderr, question)
-	defer fmt.Fprintln(a.stderr)
-	answer, err := term.ReadPassword(int(a.stdin.(*os.File).Fd()))
-	return strings.TrimSpace(string(answer)), err
+	answer, err := a.readHidden(question)
+	return strings.TrimSpace(answer), err
 }
 
 // chooseSecret returns a secret that is to be set, asking twice if none was given.
 func (a *app) chooseSecret(source *secretSource, what string) (hmp.Secret, error) {
-	const shortest = 8
 	secret, err := source.given()
 	if err != nil || secret.KeyFile != "" {
 		return hmp.Secret{KeyFile: secret.KeyFile}, err
@@ -98,10 +94,15 @@ func (a *app) chooseSecret(source *secretSource, what string) (hmp.Secret, error
 			return secret, cmp.Or(err, invalid("the two passphrases differ; nothing was changed"))
 		}
 	}
-	if len([]rune(secret.Passphrase)) < shortest {
-		return secret, invalid("a passphrase needs at least %d characters; several random words make a good one", shortest)
+	return secret, checkNewPassphrase(secret.Passphrase)
+}
+
+func checkNewPassphrase(passphrase string) error {
+	const shortest = 8
+	if len([]rune(passphrase)) < shortest {
+		return invalid("a passphrase needs at least %d characters; several random words make a good one", shortest)
 	}
-	return secret, nil
+	return nil
 }
 
 // place names the agent for the functions of hmp that work on its files.
