@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"math"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -45,6 +46,8 @@ type Board struct {
 	appending sync.Mutex // guards next, and keeps Pebble's log in the order of the indexes
 	next      uint32
 
+	copying sync.RWMutex // held for reading by a backup or a check, which an erasure waits for
+
 	using  sync.RWMutex // held for reading while Pebble is in use; guards closed
 	closed bool
 }
@@ -68,7 +71,10 @@ func Open(options Options) (*Board, error) {
 		return nil, fmt.Errorf("open the blackboard in %s: %w", options.Dir, err)
 	}
 	b := &Board{options: options, disk: disk}
-	if b.next, err = countPosts(disk.posts); err != nil {
+	if b.next, err = countPosts(disk.posts); err == nil {
+		err = b.finishErasure()
+	}
+	if err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
 	b.length.Store(b.next)
@@ -112,6 +118,9 @@ func (b *Board) append(e entry, key string) (uint32, error) {
 	if b.closed {
 		return 0, errClosed
 	}
+	if slices.ContainsFunc(e.held(), func(id string) bool { return !b.disk.hasObject(id) }) {
+		return 0, refuse(http.StatusConflict, "the same payload was erased while this post arrived; send it again")
+	}
 	index, err := b.place(e, key)
 	if err != nil {
 		return 0, err
@@ -146,12 +155,20 @@ func (b *Board) mend() (err error) {
 	if b.closed || b.disk.guard.Failure() == nil {
 		return nil
 	}
-	_ = b.disk.posts.Close() // whatever it says, the files are as a kill would leave them
-	if err := b.disk.openPosts(); err != nil {
-		b.closed = true
+	if err := b.reopen(); err != nil {
 		return err
 	}
-	b.next, err = countPosts(b.disk.posts)
+	if b.next, err = countPosts(b.disk.posts); err != nil {
+		return err
+	}
+	return b.finishErasure()
+}
+
+// reopen needs the board to itself. If it fails, the board is closed.
+func (b *Board) reopen() error {
+	_ = b.disk.posts.Close() // whatever it says, the files are as a kill would leave them
+	err := b.disk.openPosts()
+	b.closed = err != nil
 	return err
 }
 
@@ -195,7 +212,11 @@ func (b *Board) read(index uint64) (e entry, err error) {
 	} else if index >= uint64(length) {
 		return e, refuse(http.StatusNotFound, "there is no such post; the board has %d, counted from 0", length)
 	}
-	value, closer, err := b.disk.posts.Get(postKey(uint32(index)))
+	return getEntry(b.disk.posts, uint32(index))
+}
+
+func getEntry(posts pebble.Reader, index uint32) (e entry, err error) {
+	value, closer, err := posts.Get(postKey(index))
 	if err != nil {
 		return e, err
 	}

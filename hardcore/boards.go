@@ -17,7 +17,7 @@ import (
 )
 
 // OwnBoard names the board that a node serves itself, which operations use unless they name another.
-const OwnBoard = "local"
+const OwnBoard = wiring.OwnBoard
 
 // answerTime is how long an operation waits for a board's every answer.
 const answerTime = 30 * time.Second
@@ -27,6 +27,15 @@ const answerTime = 30 * time.Second
 type Boards struct {
 	mu      sync.Mutex
 	clients map[string]*Client
+	kept    *Board
+}
+
+// Keep gives the node the board in its agent's "blackboard" folder, which its
+// backups, store_verify and blackboard_erase then cover. Add it too if it is served.
+func (b *Boards) Keep(board *Board) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.kept = board
 }
 
 // Add names a board, even after the node has opened.
@@ -50,6 +59,16 @@ func (b boardPort) Names() []string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return slices.Sorted(maps.Keys(b.clients))
+}
+
+// Kept implements wiring.Boards.
+func (b boardPort) Kept() wiring.KeptBoard {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.kept == nil {
+		return nil
+	}
+	return keptBoard{b.kept}
 }
 
 // Name implements wiring.Boards.
@@ -76,7 +95,7 @@ func (b *Boards) find(board string) (string, *Client, error) {
 	return board, b.clients[board], nil
 }
 
-// use runs a request, and gives its failure a kind.
+// use runs a request on a board.
 func (b *Boards) use(ctx context.Context, board string, request func(context.Context, *Client) error) error {
 	name, client, err := b.find(board)
 	if err != nil {
@@ -84,7 +103,12 @@ func (b *Boards) use(ctx context.Context, board string, request func(context.Con
 	}
 	ctx, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()
-	if err = request(ctx, client); err == nil {
+	return classify(name, request(ctx, client))
+}
+
+// classify gives a board's failure a kind.
+func classify(name string, err error) error {
+	if err == nil {
 		return nil
 	}
 	kind := hmp.KindUnavailable

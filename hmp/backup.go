@@ -22,7 +22,7 @@ type (
 // ErrNewerFormat is wrapped by the refusal of a store, home or backup that a newer version wrote.
 var ErrNewerFormat = store.ErrNewer
 
-// Backup writes one snapshot of the agent, with its keys and not encrypted.
+// Backup writes one snapshot of the agent, with its keys and blackboard, and not encrypted.
 // Calls go on meanwhile, but an erasure waits for it and they for the erasure,
 // so out must not stall.
 func (n *Node) Backup(ctx context.Context, out io.Writer) (BackupManifest, error) {

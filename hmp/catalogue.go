@@ -68,7 +68,7 @@ func catalogue(n *Node) []op.Operation {
 		keys.Operations(n.ledger, n.mesh),
 		tokens.Operations(unbound),
 		audit.Operations(n.audit),
-		backup.Operations(n.ledger),
+		backup.Operations(n.files, n.ledger),
 		n.metricsOperations(),
 		events.Operations(n.events),
 	)

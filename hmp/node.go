@@ -76,6 +76,7 @@ func Open(options Options) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{options: options, ports: wiring.Join(options.Connectors...), files: files, operations: map[string]op.Operation{}}
+	n.files.Boards = n.ports.Boards
 	n.hatch = wiring.NewHatch(inside{n})
 	if n.core, err = core.New(options.Core, options.Logger); err != nil {
 		return nil, err

@@ -26,7 +26,7 @@ func TestTheBlackboardIsServedAndSurvivesAKill(t *testing.T) {
 	sandbox.Run("blackboard", "post", "seen", "--reply-to", "0", "--keep")
 	kill()
 
-	board, _ = start() // on another port, which the objects' URLs do not name
+	board, kill = start() // on another port, which the objects' URLs do not name
 	if shown := sandbox.Run("blackboard", "read", "--tag", "scan"); !strings.Contains(shown, `lesion \x1b[2J found`) || strings.Contains(shown, "seen") {
 		t.Errorf("the board reads:\n%s", shown)
 	}
@@ -41,5 +41,20 @@ func TestTheBlackboardIsServedAndSurvivesAKill(t *testing.T) {
 	sandbox.Run("blackboard", "keep", "0")
 	if diary := sandbox.Run("diary", "show"); !strings.Contains(diary, "lesion") || !strings.Contains(diary, "seen") {
 		t.Errorf("the diary reads:\n%s", diary)
+	}
+	kill()
+
+	// From here on the board is not served.
+	if said := sandbox.Run("blackboard", "erase", "0", "--yes"); !strings.Contains(said, "The diary keeps a copy") {
+		t.Errorf("the erasure said:\n%s", said)
+	}
+	sandbox.Run("backup", "board.backup")
+	sandbox.Run("restore", "--force", "board.backup")
+	if verdict := sandbox.Run("verify"); !strings.Contains(verdict, "with 2 post(s)") {
+		t.Errorf("verify said:\n%s", verdict)
+	}
+	start()
+	if shown := sandbox.Run("blackboard", "read"); strings.Contains(shown, "lesion") || !strings.Contains(shown, "[erased]") || !strings.Contains(shown, "seen") {
+		t.Errorf("the restored board reads:\n%s", shown)
 	}
 }

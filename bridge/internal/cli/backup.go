@@ -28,7 +28,7 @@ func newBackupCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "backup FILE",
 		Short:   "Copy the whole agent, keys included, into one file while it runs",
-		Long:    "Copy the agent's records, local state and keys into one file, or to standard output for -.\nWhoever can read the file can be this agent, so encrypt one that leaves the machine.",
+		Long:    "Copy the agent's records, local state, keys and blackboard into one file, or to standard output for -.\nWhoever can read the file can be this agent, so encrypt one that leaves the machine.",
 		Example: "  meshbridge backup memory.backup\n  meshbridge backup --passphrase memory.backup.age\n  meshbridge backup --recipient age1… - | ssh nas 'cat > memory.age'",
 		Args:    takes(1, 1),
 		RunE: func(command *cobra.Command, words []string) error {

@@ -11,7 +11,7 @@ import (
 
 func newBlackboardCommand(a *app) *cobra.Command {
 	return parentCommand("blackboard", "Post to and read Hardcore blackboards",
-		newBoardPostCommand(a), newBoardReadCommand(a), newBoardKeepCommand(a))
+		newBoardPostCommand(a), newBoardReadCommand(a), newBoardKeepCommand(a), newBoardEraseCommand(a))
 }
 
 func boardFlag(command *cobra.Command) *string {
@@ -121,4 +121,43 @@ func newBoardKeepCommand(a *app) *cobra.Command {
 	arguments["visibility"] = command.Flags().String("visibility", "", "the entry's `level` (default private)")
 	offer(command, "visibility", levels...)
 	return command
+}
+
+func newBoardEraseCommand(a *app) *cobra.Command {
+	var objects []string
+	command := &cobra.Command{
+		Use: "erase [INDEX...]", Short: "Destroy posts on the node's own board, with their objects",
+		Example: "  meshbridge blackboard erase 12 13",
+		RunE: func(command *cobra.Command, words []string) (err error) {
+			indexes := make([]uint64, len(words))
+			for i, word := range words {
+				if indexes[i], err = strconv.ParseUint(word, 10, 32); err != nil {
+					return invalid("%.40q is not a post's index; give a whole number, from 0", word)
+				}
+			}
+			if len(indexes)+len(objects) == 0 {
+				return invalid("give the indexes of posts, or --object")
+			}
+			err = a.confirm(command, func(p printer) {
+				p.line("This destroys %d post(s), with their payloads, and %d other object(s), for good.", len(indexes), len(objects))
+			})
+			if err != nil {
+				return err
+			}
+			return a.run(command.Context(), "blackboard_erase", fields{"indexes": indexes, "objects": append([]string{}, objects...)}, printBoardErasure)
+		},
+	}
+	command.Flags().StringArrayVar(&objects, "object", nil, "the `id` of an object that no post links to; repeat it for several")
+	addYesFlag(command)
+	return command
+}
+
+func printBoardErasure(p printer, result gjson.Result) {
+	p.line("Erased %d post(s). Whoever has read them keeps its copy.", result.Get("erased").Int())
+	if sharers := result.Get("shared_with"); len(sharers.Array()) > 0 {
+		p.line("A payload stays, because these posts have the same: %s", abridged(sharers))
+	}
+	for _, id := range result.Get("entries").Array() {
+		p.line("The diary keeps a copy: meshbridge erase %s", id)
+	}
 }

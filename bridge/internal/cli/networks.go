@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -71,7 +72,7 @@ func (a *app) prepareNetworks(settings config.Config, options *daemon.Options) (
 	}
 	n := &networks{
 		name: cmp.Or(settings.Manifold.Name, a.publicName()), hubs: hubs, logger: options.Node.Logger,
-		blackboard: settings.Blackboard, boardDir: filepath.Join(a.agent.Dir, "blackboard"), boards: new(hardcore.Boards),
+		blackboard: settings.Blackboard, boardDir: filepath.Join(a.agent.Dir, wiring.BoardFolder), boards: new(hardcore.Boards),
 	}
 	n.agent, err = manifold.New(manifold.Options{
 		Hubs: hubs, Name: n.name, Capabilities: settings.Manifold.Capabilities, Signers: settings.Manifold.Signers, Logger: n.logger,
@@ -94,14 +95,38 @@ func (a *app) prepareNetworks(settings config.Config, options *daemon.Options) (
 }
 
 // openBoard comes after the daemon's start, since the daemon that it replaces may have had the port.
+// A board that is not served is opened all the same, for backups and erasure.
 func (n *networks) openBoard(node *hmp.Node) (err error) {
-	if n.blackboard.Listen == "" {
-		return nil
+	var listener net.Listener
+	if n.blackboard.Listen != "" {
+		if listener, err = net.Listen("tcp", n.blackboard.Listen); err != nil {
+			err = fmt.Errorf("blackboard: %w; choose another address with --blackboard or blackboard.listen", err)
+		}
 	}
-	listener, err := net.Listen("tcp", n.blackboard.Listen)
-	if err != nil {
-		return fmt.Errorf("blackboard: %w; choose another address with --blackboard or blackboard.listen", err)
+	if listener != nil {
+		if err := n.keepBoard(node); err != nil {
+			return errors.Join(err, listener.Close())
+		}
+		return n.offerBoard(listener)
 	}
+	if stored, _ := os.ReadDir(n.boardDir); len(stored) > 0 {
+		if err := n.keepBoard(node); err != nil {
+			n.logger.Error("the blackboard is not open", "error", err)
+		}
+	}
+	return err
+}
+
+func (n *networks) keepBoard(node *hmp.Node) (err error) {
+	named, _, _ := net.SplitHostPort(n.blackboard.Listen)
+	n.board, err = hardcore.Open(hardcore.Options{
+		Dir: n.boardDir, FS: wiring.Inside(node).FS(), Exposed: n.blackboard.Expose, Hosts: append([]string{named}, n.blackboard.Hosts...), Logger: n.logger,
+	})
+	n.boards.Keep(n.board)
+	return err
+}
+
+func (n *networks) offerBoard(listener net.Listener) error {
 	// The node's own posts link to objects by this host, so it is one that readers can use.
 	bound, hosts := listener.Addr().(*net.TCPAddr), n.blackboard.Hosts
 	host := bound.IP.String()
@@ -112,10 +137,6 @@ func (n *networks) openBoard(node *hmp.Node) (err error) {
 	}
 	address := "http://" + net.JoinHostPort(host, strconv.Itoa(bound.Port))
 	client, err := hardcore.NewClient(address)
-	if err == nil {
-		named, _, _ := net.SplitHostPort(n.blackboard.Listen)
-		n.board, err = hardcore.Open(hardcore.Options{Dir: n.boardDir, FS: wiring.Inside(node).FS(), Exposed: n.blackboard.Expose, Hosts: append([]string{named}, hosts...), Logger: n.logger})
-	}
 	if err != nil {
 		return errors.Join(err, listener.Close())
 	}
@@ -124,11 +145,13 @@ func (n *networks) openBoard(node *hmp.Node) (err error) {
 	return nil
 }
 
-// door runs the agent and serves the board, if one was opened.
+// door runs the agent and serves the board, if it has a port.
 func (n *networks) door(node *hmp.Node) door {
 	return func(ctx context.Context) error {
 		if n.board == nil {
 			return n.agent.Run(ctx, node)
+		} else if n.listener == nil {
+			return errors.Join(n.agent.Run(ctx, node), n.board.Close())
 		}
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
@@ -153,7 +176,7 @@ func (n *networks) door(node *hmp.Node) door {
 
 // describe says how to reach the agent and the board.
 func (n *networks) describe(p printer) {
-	if n.board != nil {
+	if n.listener != nil {
 		p.line("Blackboard at %s, with no token: curl %s/len", n.boardURL, n.boardURL)
 	}
 	for _, hub := range n.hubs {

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,7 +20,10 @@ func newVerifyCommand(a *app) *cobra.Command {
 			if err == nil {
 				err = a.print(result, printVerdict)
 			}
-			if faults := gjson.GetBytes(result, "faults").Int(); err == nil && faults > 0 {
+			faults := gjson.GetBytes(result, "faults").Int()
+			if err == nil && strings.Contains(gjson.GetBytes(result, "problems.0").Str, "blackboard") { // the store's come first
+				return fmt.Errorf("the blackboard has %d fault(s)", faults)
+			} else if err == nil && faults > 0 {
 				return fmt.Errorf("the store has %d fault(s); run \"meshbridge%s repair\"", faults, a.placeFlags())
 			}
 			return err
@@ -33,6 +37,9 @@ func printVerdict(p printer, report gjson.Result) {
 	}
 	if report.Get("sound").Bool() {
 		p.line("Sound: %d records, %d index entries, and %d records in the text index.", report.Get("records").Int(), report.Get("index_entries").Int(), report.Get("documents").Int())
+		if posts := report.Get("posts").Int(); posts > 0 {
+			p.line("So is the blackboard, with %d post(s).", posts)
+		}
 	}
 	if awaited := report.Get("awaited").Int(); awaited > 0 {
 		p.line("%d record(s) that a repair set aside have not come back from a peer.", awaited)

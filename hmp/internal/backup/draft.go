@@ -8,10 +8,11 @@ import (
 
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
 	"github.com/meshbridge/meshbridge/internal/files"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 	"github.com/meshbridge/meshbridge/store"
 )
 
-// A new store and keys are made in draftDir, and renaming that to readyDir
+// A new store, keys and blackboard are made in draftDir, and renaming that to readyDir
 // commits to them. Moving them from there can be repeated, so after a crash the
 // agent is wholly the old one or, once Settle has run, wholly the new.
 const (
@@ -117,7 +118,7 @@ func (a Agent) install() error {
 	if err := errors.Join(a.setAside(ready), a.installHome(ready)); err != nil {
 		return err
 	}
-	for _, folder := range []string{"keys", "store"} {
+	for _, folder := range []string{"keys", wiring.BoardFolder, "store"} {
 		if !a.exists(ready, folder) {
 			continue
 		}

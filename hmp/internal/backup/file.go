@@ -22,7 +22,8 @@ import (
 //
 //	kind(1) nameLength(2) contentLength(4) crc32 of name and content(4) crc32 of these(4) name content
 //
-// The manifest comes first, then files, then the store's entries. The last part
+// The manifest comes first, then files, then the store's entries, then the
+// blackboard's files, each as a run of parts with one name. The last part
 // holds the SHA-256 of all before it. A part's own sums tell a file that was
 // altered from one that was cut off, and say where.
 const (
@@ -33,6 +34,7 @@ const (
 	homeFilePart = 'H'
 	keyFilePart  = 'K'
 	entryPart    = 'E'
+	boardPart    = 'B'
 	endPart      = 'Z'
 
 	partHeadSize = 15

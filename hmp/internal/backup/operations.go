@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"context"
 	"github.com/meshbridge/meshbridge/hmp/internal/access"
 	"github.com/meshbridge/meshbridge/hmp/internal/fault"
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
@@ -11,6 +12,15 @@ import (
 type verifyResult struct {
 	Sound bool `json:"sound"`
 	store.Report
+	Posts int `json:"posts,omitempty" jsonschema_description:"On the agent's blackboard."`
+}
+
+// note adds a fault of the blackboard, of which a few are named.
+func (r *verifyResult) note(problem string) {
+	const mostNamed = 20
+	if r.Faults++; len(r.Problems) < mostNamed {
+		r.Problems = append(r.Problems, problem)
+	}
 }
 
 type resumeResult struct {
@@ -19,17 +29,16 @@ type resumeResult struct {
 
 // Operations returns those of upkeep. A backup is not among them: it holds the
 // agent's keys, which leave by no door.
-func Operations(l *ledger.Ledger) []op.Operation {
+func Operations(a Agent, l *ledger.Ledger) []op.Operation {
 	return []op.Operation{
 		op.Direct(op.Spec{
 			Name: "store_verify", Title: "Check the store", Toolset: op.Admin, Role: access.Admin, ReadOnly: true, Idempotent: true,
-			Description: "Check every record's signature, every index entry and the text index, and name what is wrong.",
+			Description: "Check every record's signature, every index entry, the text index and the blackboard, and name what is wrong.",
 		}, func(call *op.Call, _ struct{}) (verifyResult, error) {
 			if !call.Caller.Reads(store.Private) {
 				return verifyResult{}, fault.New(fault.Forbidden, "store_verify counts and names private records, so it needs a caller that sees them")
 			}
-			report, err := l.Verify(call.Context)
-			return verifyResult{Sound: report.Faults == 0, Report: report}, err
+			return verify(call.Context, a, l)
 		}),
 		op.Write(op.Spec{
 			Name: "consensus_resume", Title: "Let a restored agent vote", Toolset: op.Admin, Role: access.Admin, Idempotent: true, NeedsPerson: true,
@@ -39,4 +48,17 @@ func Operations(l *ledger.Ledger) []op.Operation {
 			return resumeResult{WasWaiting: tx.Restored()}, nil
 		}),
 	}
+}
+
+func verify(ctx context.Context, a Agent, l *ledger.Ledger) (result verifyResult, err error) {
+	if result.Report, err = l.Verify(ctx); err != nil {
+		return result, err
+	}
+	if board, absent := a.board(); absent != nil {
+		result.note(absent.Error())
+	} else if board != nil {
+		result.Posts, err = board.Verify(ctx, result.note)
+	}
+	result.Sound = result.Faults == 0
+	return result, err
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
 	"github.com/meshbridge/meshbridge/hmp/internal/ndp"
 	"github.com/meshbridge/meshbridge/internal/files"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 	"github.com/meshbridge/meshbridge/store"
 )
 
@@ -64,12 +65,13 @@ func Read(in io.Reader) (*Reader, error) {
 
 var errNotAnAgent = refusal("the backup has been altered: its parts are not those of an agent; use another copy")
 
-func (r *Reader) entries(ctx context.Context, visit func(key, value []byte) error) (err error) {
+// rest visits the store's entries and the parts of the blackboard.
+func (r *Reader) rest(ctx context.Context, visit func(part) error) (err error) {
 	for p := r.first; err == nil; p, err = r.parts.next() {
-		if p.kind != entryPart {
+		if p.kind != entryPart && (p.kind != boardPart || !boardFileName.Match(p.name)) {
 			return errNotAnAgent
 		}
-		if err := errors.Join(ctx.Err(), visit(p.name, p.content)); err != nil {
+		if err := errors.Join(ctx.Err(), visit(p)); err != nil {
 			return err
 		}
 	}
@@ -81,7 +83,7 @@ func (r *Reader) entries(ctx context.Context, visit func(key, value []byte) erro
 
 // Check reads the backup to its end, and says why it is not whole. It writes nothing.
 func (r *Reader) Check(ctx context.Context) error {
-	return r.entries(ctx, func(_, _ []byte) error { return nil })
+	return r.rest(ctx, func(part) error { return nil })
 }
 
 // RestoreOptions say what a restore may do.
@@ -117,8 +119,17 @@ func Restore(ctx context.Context, a Agent, r *Reader, options RestoreOptions) er
 }
 
 func (r *Reader) draft(ctx context.Context, a Agent, draft string) error {
-	err := store.Build(ctx, a.FS.PathJoin(draft, "store"), a.Store, func(put func(key, value []byte) error) error { return r.entries(ctx, put) })
-	if err != nil {
+	// Even an empty folder takes the place of the present agent's board.
+	board := &boardWriter{fs: a.FS, dir: a.FS.PathJoin(draft, wiring.BoardFolder)}
+	err := store.Build(ctx, a.FS.PathJoin(draft, "store"), a.Store, func(put func(key, value []byte) error) error {
+		return r.rest(ctx, func(p part) error {
+			if p.kind == boardPart {
+				return board.write(p)
+			}
+			return put(p.name, p.content)
+		})
+	})
+	if err := errors.Join(err, board.close(), files.MakeDir(a.FS, board.dir)); err != nil {
 		return err
 	}
 	for folder, contents := range map[string]map[string][]byte{"keys": r.keys, "home": r.home} {

@@ -12,6 +12,7 @@ import (
 	"github.com/meshbridge/meshbridge/hmp/internal/codec"
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
 	"github.com/meshbridge/meshbridge/internal/files"
+	"github.com/meshbridge/meshbridge/internal/wiring"
 	"github.com/meshbridge/meshbridge/store"
 )
 
@@ -29,6 +30,8 @@ type Agent struct {
 	FS              vfs.FS
 	Home, Name, Dir string
 	Encrypted       bool
+	// Boards has the agent's blackboard, if it is running with one.
+	Boards wiring.Boards
 	// Store configures a store that is being made.
 	Store store.Options
 	// OpenLedger opens the store and keys in a folder.
@@ -53,6 +56,9 @@ func Write(ctx context.Context, a Agent, l *ledger.Ledger, out io.Writer) (manif
 		}
 		return tx.Dump(func(key, value []byte) error { return w.write(part{entryPart, key, value}) })
 	})
+	if err == nil {
+		err = a.writeBoard(ctx, w)
+	}
 	if err != nil {
 		return manifest, err
 	}

@@ -2,6 +2,7 @@
 package boards
 
 import (
+	"github.com/meshbridge/meshbridge/hmp/internal/access"
 	"github.com/meshbridge/meshbridge/hmp/internal/fault"
 	"github.com/meshbridge/meshbridge/hmp/internal/op"
 	"github.com/meshbridge/meshbridge/internal/wiring"
@@ -13,11 +14,11 @@ func Operations(port wiring.Boards) []op.Operation {
 	return []op.Operation{
 		op.Direct(op.Spec{
 			Name: "blackboard_post", Title: "Post to a blackboard", Toolset: op.Agents, OpenWorld: true,
-			Description: "Add a post to a Hardcore blackboard. Everyone who can reach the board can read it, and it can't be taken back.",
+			Description: "Add a post to a Hardcore blackboard. Everyone who can reach the board can read it, and only the board's owner can erase it.",
 		}, guarded(port, post)),
 		op.Direct(op.Spec{
 			Name: "blackboard_reply", Title: "Reply on a blackboard", Toolset: op.Agents, OpenWorld: true,
-			Description: "Answer posts on a Hardcore blackboard. Everyone who can reach the board can read the reply, and it can't be taken back.",
+			Description: "Answer posts on a Hardcore blackboard. Everyone who can reach the board can read the reply, and only the board's owner can erase it.",
 		}, guarded(port, answer)),
 		op.Direct(op.Spec{
 			Name: "blackboard_read", Title: "Read a blackboard", Toolset: op.Agents, ReadOnly: true, Idempotent: true, OpenWorld: true,
@@ -28,6 +29,10 @@ func Operations(port wiring.Boards) []op.Operation {
 			Name: "blackboard_keep", Title: "Keep a post in the diary", Toolset: op.Agents, Idempotent: true, OpenWorld: true,
 			Description: "Keep a blackboard post as a diary entry, private by default, so that searches find it.",
 		}, guarded(port, keep)),
+		op.Direct(op.Spec{
+			Name: "blackboard_erase", Title: "Erase posts", Toolset: op.Agents, Role: access.Admin, Destructive: true, Idempotent: true, NeedsPerson: true, WordsQuestion: true,
+			Description: "Destroy posts and objects on this node's own blackboard. Each post keeps its index, and is empty but for the tag erased.",
+		}, erasing(port)),
 	}
 }
 
@@ -45,11 +50,13 @@ type board struct {
 	name string
 }
 
+var errPublicOnly = fault.New(fault.Forbidden, "a blackboard needs a caller that sees the mesh level, and this one sees only what is public")
+
 func guarded[In interface{ board() string }, Out any](port wiring.Boards, handle func(board, In) (Out, error)) func(*op.Call, In) (Out, error) {
 	return func(call *op.Call, in In) (out Out, err error) {
 		// A board's only protection is who can reach it, which the node must not undo.
 		if !call.Caller.Reads(store.Mesh) {
-			return out, fault.New(fault.Forbidden, "a blackboard needs a caller that sees the mesh level, and this one sees only what is public")
+			return out, errPublicOnly
 		}
 		if port == nil {
 			return out, fault.New(fault.Unavailable, "this node has no blackboard; its owner can serve one with --blackboard, or name one in blackboard.remotes")

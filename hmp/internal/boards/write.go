@@ -128,7 +128,7 @@ func keep(b board, in keepInput) (kept, error) {
 // record writes a post's diary entry, unless this caller has one that reaches as far.
 func (b board) record(tx *ledger.Tx, p wiring.BoardPost, project string, level store.Visibility) (kept, error) {
 	entry := graph.Entry{
-		Content: describe(p), Type: "event", Speaker: fmt.Sprintf("%.256s", p.Source), Thread: "blackboard " + b.name, Project: project,
+		Content: describe(p), Type: "event", Speaker: fmt.Sprintf("%.256s", p.Source), Thread: threadOf(b.name), Project: project,
 	}
 	if p.Time.Before(tx.Now.Add(time.Hour)) {
 		entry.At = p.Time
@@ -139,7 +139,7 @@ func (b board) record(tx *ledger.Tx, p wiring.BoardPost, project string, level s
 		}
 	}
 	// A board that is kept in memory reuses its indexes, so the content is part of the id.
-	entry.OutsideID = fmt.Sprintf("blackboard:%s/%d/%.8x", b.name, p.Index, sha256.Sum256([]byte(entry.Speaker+"\x00"+entry.Content)))
+	entry.OutsideID = fmt.Sprintf("%s%d/%.8x", outsidePrefix(b.name), p.Index, sha256.Sum256([]byte(entry.Speaker+"\x00"+entry.Content)))
 	for s := range graph.Entries.Live(tx, graph.OutsideKey(entry.OutsideID)) {
 		if tx.Wrote(s.Record) && s.Visibility >= level && s.Says.Project == project {
 			return kept{ID: s.ID, Audience: ledger.AudienceOf(s.Visibility)}, nil
