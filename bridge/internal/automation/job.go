@@ -68,6 +68,7 @@ func (j *job) run(ctx context.Context, get read, dryRun bool) (wiring.Difference
 	case <-ctx.Done():
 		return wiring.Differences{}, ctx.Err()
 	}
+	ctx = j.journal.Quoting(ctx) // the source may be this node, or its board
 	differences, err := j.mirror(ctx, get, dryRun || j.DryRun)
 	var failure *wiring.AutomationFailure
 	if err != nil && ctx.Err() != nil { // the source is not to blame

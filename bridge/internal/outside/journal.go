@@ -36,6 +36,7 @@ type Progress struct {
 // It is safe for concurrent use.
 type Journal struct {
 	name         string
+	node         wiring.Node
 	shelf, cache wiring.Shelf
 	logger       *slog.Logger
 
@@ -46,7 +47,7 @@ type Journal struct {
 // OpenJournal reads what was kept. kind is "automation" or "sink".
 func OpenJournal(ctx context.Context, node *hmp.Node, kind, name string, logger *slog.Logger) (*Journal, error) {
 	inside := wiring.Inside(node)
-	j := &Journal{name: name, shelf: inside.Shelf(kind), cache: inside.Cache(kind), logger: logger.With(kind, name)}
+	j := &Journal{name: name, node: inside, shelf: inside.Shelf(kind), cache: inside.Cache(kind), logger: logger.With(kind, name)}
 	stored, err := j.shelf.Get(ctx, name)
 	if err == nil && stored != nil {
 		err = json.Unmarshal(stored, &j.progress)
@@ -59,6 +60,14 @@ func (j *Journal) Progress() Progress {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	return j.progress
+}
+
+// Quoting returns the context for work whose failure may quote the store. Update
+// under it keeps no detail if anything has been erased meanwhile.
+func (j *Journal) Quoting(ctx context.Context) context.Context {
+	// If the store can't be read, the context is that of a store with no erasures, which errs on the safe side.
+	quoting, _ := j.node.Quoting(ctx)
+	return quoting
 }
 
 // Update changes the progress and stores it, even while the daemon is leaving.

@@ -163,6 +163,7 @@ func (p *pump) run(ctx context.Context) {
 // step delivers one page. What fails is not held but read again, so text that is erased meanwhile is never sent.
 func (p *pump) step(ctx context.Context) error {
 	const longestWait = 300
+	ctx = p.journal.Quoting(ctx)
 	events, next, err := p.read(ctx, p.cursor, longestWait)
 	sent := 0
 	switch {

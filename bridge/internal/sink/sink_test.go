@@ -263,3 +263,29 @@ func TestNATSGetsEveryEventThroughARestart(t *testing.T) {
 	r.say("mesh", "heard")
 	live.await(t, "heard")
 }
+
+func TestARefusalThatQuotesAnErasedEventIsNotKept(t *testing.T) {
+	t.Parallel()
+	arrived, erased := make(chan struct{}), make(chan struct{})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		text := gjson.GetBytes(body, "text").Str
+		if text == "" { // the erasure's own event, whose answer would replace the detail
+			<-r.Context().Done()
+			return
+		}
+		close(arrived)
+		<-erased
+		http.Error(w, "can't take "+text, http.StatusBadRequest)
+	}))
+	t.Cleanup(server.Close)
+	r := newRig(t, `echo: {webhook: {url: %q, secret: "${file:secret}"}}`, server.URL)
+	id := r.say("mesh", "quillwort")
+	<-arrived
+	r.Do("record_erase", `{"id": %s}`, id)
+	close(erased)
+	r.await("failing", "answered 400")
+	if statuses, err := r.set.List(t.Context()); err != nil || statuses[0].LastError.Detail != "" {
+		t.Errorf("it keeps %q, or %v", statuses[0].LastError.Detail, err)
+	}
+}
