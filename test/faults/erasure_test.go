@@ -22,8 +22,8 @@ func TestErasureTakesTheCopiesThatVotesAndEthicsMade(t *testing.T) {
 		},
 		"a goal that needed consent, and was reworded": func(n *node) string {
 			id := n.Do("goal_create", `{"title": %s, "tags": ["personal-data"]}`, secret).Get("id").Str
-			n.Do("goal_update", `{"goal_id": %s, "description": "by the lake"}`, id)
-			n.Do("goal_update", `{"goal_id": %s, "title": "Survey", "description": %s}`, id, secret)
+			n.Do("goal_edit", `{"goal_id": %s, "description": "by the lake"}`, id)
+			n.Do("goal_edit", `{"goal_id": %s, "title": "Survey", "description": %s}`, id, secret)
 			return id
 		},
 		"a task that needed consent, and was claimed": func(n *node) string {
