@@ -37,11 +37,11 @@ func TestTheTrailSaysWhoDidWhatAndQuotesNothing(t *testing.T) {
 }
 
 func TestRepeatsMergeForAMinuteAndPagesJoinUp(t *testing.T) {
-	now := time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC)
-	n := nodetest.New(t, func(o *hmp.Options) { o.Now = func() time.Time { return now } })
+	clock := nodetest.NewClock(time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC))
+	n := nodetest.New(t, clock.Use)
 	for _, later := range []time.Duration{0, 30 * time.Second, 31 * time.Second} {
 		n = n.Reopen()
-		now = now.Add(later)
+		clock.Set(clock.Now().Add(later))
 		n.NoteRefusal(t.Context(), hmp.Caller{}, "again", hmp.KindForbidden)
 	}
 	nodetest.Expect(t, n.Do("audit_read", `{}`), "entries.#.count", "[1,2]")

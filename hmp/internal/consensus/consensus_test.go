@@ -46,11 +46,11 @@ func TestAVoteIsFinal(t *testing.T) {
 }
 
 func TestVotersStopSigningAtTheDeadline(t *testing.T) {
-	now := time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC)
-	n := nodetest.New(t, func(o *hmp.Options) { o.Now = func() time.Time { return now } })
+	clock := nodetest.NewClock(time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC))
+	n := nodetest.New(t, clock.Use)
 	n.Refuses(hmp.KindInvalid, "consensus_propose", `{"title": "T", "deadline": "2026-02-28"}`)
 	id := n.Do("consensus_propose", `{"title": "T", "deadline": "2026-03-01"}`).Get("id")
-	now = now.AddDate(0, 0, 1)
+	clock.Set(clock.Now().AddDate(0, 0, 1))
 	expect(t, n.Do("consensus_status", `{"proposal_id": %s}`, id), "status", `"lapsed"`)
 	n.Refuses(hmp.KindConflict, "consensus_vote", `{"proposal_id": %s, "vote": "yes"}`, id)
 }

@@ -86,10 +86,10 @@ func TestAProjectCanSetItsDefaults(t *testing.T) {
 }
 
 func TestReplacementKeepsThePast(t *testing.T) {
-	now := time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC)
-	n := nodetest.New(t, func(o *hmp.Options) { o.Now = func() time.Time { return now } })
+	clock := nodetest.NewClock(time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC))
+	n := nodetest.New(t, clock.Use)
 	old := n.Do("concept_remember", `{"name": "api", "facts": ["port is 80", "api uses Redis"]}`).Get("fact_ids.0")
-	now = now.AddDate(0, 0, 5)
+	clock.Set(clock.Now().AddDate(0, 0, 5))
 	for range 2 {
 		n.Do("concept_remember", `{"name": "api", "facts": ["port is 8080"], "replaces": [%s]}`, old)
 	}
@@ -105,11 +105,11 @@ func TestReplacementKeepsThePast(t *testing.T) {
 }
 
 func TestAWrongClockDoesNotBlockACorrection(t *testing.T) {
-	now := time.Date(2099, 1, 1, 0, 0, 0, 0, time.UTC)
-	n := nodetest.New(t, func(o *hmp.Options) { o.Now = func() time.Time { return now } })
+	clock := nodetest.NewClock(time.Date(2099, 1, 1, 0, 0, 0, 0, time.UTC))
+	n := nodetest.New(t, clock.Use)
 	n.Do("concept_publish", `{"name": "Shared", "description": "wrong"}`)
 	n.Do("concept_remember", `{"name": "Kept", "description": "wrong"}`)
-	now = now.AddDate(-73, 0, 0)
+	clock.Set(clock.Now().AddDate(-73, 0, 0))
 	for _, name := range []string{"Shared", "Kept"} {
 		n.Do("concept_publish", `{"name": %s, "description": "right"}`, name)
 		expect(t, n.Do("concept_get", `{"concept": %s}`, name), "description", `"right"`)

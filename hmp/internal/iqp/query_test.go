@@ -16,9 +16,9 @@ func didOf(n *nodetest.Node) string { return n.Do("mesh_status", `{}`).Get("did"
 
 // clocked opens a node on 1 March 2026, with a function that moves its clock on by days.
 func clocked(t *testing.T) (*nodetest.Node, func(days int)) {
-	now := time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
-	n := nodetest.New(t, func(o *hmp.Options) { o.Now = func() time.Time { return now } })
-	return n, func(days int) { now = now.AddDate(0, 0, days) }
+	clock := nodetest.NewClock(time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC))
+	n := nodetest.New(t, clock.Use)
+	return n, func(days int) { clock.Set(clock.Now().AddDate(0, 0, days)) }
 }
 
 func TestAQuestionFindsItsFactFirst(t *testing.T) {

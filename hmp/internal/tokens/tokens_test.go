@@ -10,8 +10,8 @@ import (
 )
 
 func TestATokenWorksUntilItIsRevokedOrExpires(t *testing.T) {
-	now := time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC)
-	n := nodetest.New(t, func(o *hmp.Options) { o.Now = func() time.Time { return now } })
+	clock := nodetest.NewClock(time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC))
+	n := nodetest.New(t, clock.Use)
 	lasting := n.Do("token_create", `{"role": "write", "name": "ci"}`).Get("token").Str
 	brief := n.Do("token_create", `{"role": "read", "see": "public", "expires": "2026-03-01"}`).Get("token").Str
 	n = n.Reopen()
@@ -27,7 +27,7 @@ func TestATokenWorksUntilItIsRevokedOrExpires(t *testing.T) {
 	n.Refuses(hmp.KindConflict, "token_create", `{"role": "read", "name": "ci"}`)
 
 	n.Do("token_revoke", `{"name": "ci"}`)
-	now = now.AddDate(0, 0, 1)
+	clock.Set(clock.Now().AddDate(0, 0, 1))
 	for _, token := range []string{lasting, brief, ""} {
 		if _, err := n.Authenticate(t.Context(), token); err == nil || hmp.AsError(err).Kind != hmp.KindUnauthenticated {
 			t.Errorf("token %q: %v", token, err)
