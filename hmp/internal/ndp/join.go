@@ -45,7 +45,7 @@ func (m *Mesh) join(call *op.Call, in joinInput) (result joinResult, err error) 
 	if c.device && !call.Caller.Reads(store.Private) {
 		return result, fault.At(fault.Forbidden, "code", "a device sees private records, which this caller does not")
 	}
-	s, err := m.callInviter(call.Context, c, in.DryRun)
+	s, err := m.callInviter(call.Context, c)
 	if err != nil {
 		return result, err
 	}
@@ -62,7 +62,7 @@ func (m *Mesh) join(call *op.Call, in joinInput) (result joinResult, err error) 
 	if err := m.view(func(tx *ledger.Tx) error { request.Departures = result.foresee(tx); return nil }); err != nil || in.DryRun {
 		return result, err
 	}
-	if err := m.enter(call.Context, s, request, o.FirstRoll, trustFor(in.Trust, c.device), c.device); err != nil {
+	if err := m.enter(call.Context, s, request, o.FirstRoll, trustFor(in.Trust, c.device), c); err != nil {
 		return result, err
 	}
 	result.Joined = true
@@ -89,12 +89,9 @@ func (r *joinResult) foresee(tx *ledger.Tx) (departures []store.ID) {
 	return departures
 }
 
-func (m *Mesh) callInviter(ctx context.Context, c code, dryRun bool) (*session, error) {
-	via, err := m.openUp(func(e *exposure) error {
-		remote := slices.ContainsFunc(c.node.Addrs, func(address multiaddr.Multiaddr) bool { return !manet.IsIPLoopback(address) })
-		e.Open = e.Open || (remote && !dryRun)
-		return nil
-	})
+// callInviter listens no more widely than before: a call needs no open port, and may come to nothing.
+func (m *Mesh) callInviter(ctx context.Context, c code) (*session, error) {
+	via, err := m.openUp(func(*exposure) error { return nil })
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +109,7 @@ func (m *Mesh) callInviter(ctx context.Context, c code, dryRun bool) (*session, 
 }
 
 // enter uses up the code and moves the home. If it is cut short, the same code works again for this agent.
-func (m *Mesh) enter(ctx context.Context, s *session, request joinRequest, first consensus.Roll, rating float64, device bool) error {
+func (m *Mesh) enter(ctx context.Context, s *session, request joinRequest, first consensus.Roll, rating float64, c code) error {
 	var admitted offer
 	if err := s.call(ctx, methodJoin, request, &admitted); err != nil {
 		return fault.At(fault.Conflict, "code", "the inviter was reached, but %v", err)
@@ -127,7 +124,15 @@ func (m *Mesh) enter(ctx context.Context, s *session, request joinRequest, first
 		return err
 	}
 	m.dialSoon(s.remote)
-	return m.update(func(tx *ledger.Tx) error { return acquaint(tx, s.did, rating, device) })
+	if err := m.update(func(tx *ledger.Tx) error { return acquaint(tx, s.did, rating, c.device) }); err != nil {
+		return err
+	}
+	e, err := m.loadExposure()
+	if err != nil {
+		return err
+	}
+	e.Open = e.Open || slices.ContainsFunc(c.node.Addrs, func(address multiaddr.Multiaddr) bool { return !manet.IsIPLoopback(address) })
+	return m.expose(e)
 }
 
 // awaitSync gives a small mesh time to arrive, so that the next command sees it.
