@@ -4,19 +4,23 @@ import (
 	"iter"
 
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
+	"github.com/meshbridge/meshbridge/store"
 )
 
-// VotedTwice reports whether a ballot's author has also voted another way.
-func VotedTwice(tx *ledger.Tx, ballot ledger.Statement[Ballot]) bool {
-	for r := range tx.Find(keyOf("ballots", ballot.Says.Proposal)) {
-		if r.Author != ballot.Author || r.ID == ballot.ID {
+// DoubleVoters returns the agents that have voted in more than one way on a proposal.
+func DoubleVoters(tx *ledger.Tx, proposal store.ID) map[string]bool {
+	first, double := map[string]*store.Record{}, map[string]bool{}
+	for r := range tx.Find(keyOf("ballots", proposal)) {
+		if first[r.Author] == nil {
+			first[r.Author] = r
 			continue
 		}
-		if other, ok := Ballots.Read(r); ok && other.Says.Vote != ballot.Says.Vote {
-			return true
+		one, ok := Ballots.Read(first[r.Author])
+		if other, both := Ballots.Read(r); ok && both && other.Says.Vote != one.Says.Vote {
+			double[r.Author] = true
 		}
 	}
-	return false
+	return double
 }
 
 // An Outcome is where a proposal stands for one agent.

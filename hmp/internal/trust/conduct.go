@@ -82,7 +82,7 @@ func Witness(tx *ledger.Tx, records []*store.Record) error {
 	const clockSlack = 24 * time.Hour
 	// Each observation makes the society anew, so they are all found before any is written.
 	var seen []Observation
-	society := Of(tx)
+	society, doubleVoters := Of(tx), map[store.ID]map[string]bool{}
 	note := func(r *store.Record, event string) {
 		// Only a stored record is known to be its author's.
 		if o := (Observation{Agent: r.Author, Event: event}); !society.Noticed(r.Author, event, tx.Now) && !slices.Contains(seen, o) && tx.Get(r.ID) != nil {
@@ -93,9 +93,16 @@ func Witness(tx *ledger.Tx, records []*store.Record) error {
 		if r.Time.Sub(tx.Now) > clockSlack {
 			note(r, ClockAhead)
 		}
-		if ballot, ok := consensus.Ballots.Read(r); ok && consensus.VotedTwice(tx, ballot) {
+		ballot, ok := consensus.Ballots.Read(r)
+		if !ok {
+			continue
+		}
+		if doubleVoters[ballot.Says.Proposal] == nil {
+			doubleVoters[ballot.Says.Proposal] = consensus.DoubleVoters(tx, ballot.Says.Proposal)
+		}
+		if doubleVoters[ballot.Says.Proposal][r.Author] {
 			note(r, DoubleVote)
-		} else if ok {
+		} else {
 			note(r, Voted)
 		}
 	}

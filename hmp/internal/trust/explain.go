@@ -48,7 +48,7 @@ func explain(tx *ledger.Tx, in agentInput) (explainResult, error) {
 		return explainResult{}, err
 	}
 	s := Of(tx)
-	result := explainResult{Card: CardOf(tx, did), Basis: s.basis(did), Path: s.paths[did].Hops}
+	result := explainResult{Card: CardOf(tx, did), Basis: s.basis(did), Path: s.pathTo(did).Hops}
 	result.Gates = gates{
 		SensitiveVotes: result.Trust >= SensitiveVoteGate, EthicalProposals: result.Trust >= EthicalProposalGate,
 		TrustedRecords: result.Restriction == "" && s.Confides(did),
@@ -63,7 +63,7 @@ func explain(tx *ledger.Tx, in agentInput) (explainResult, error) {
 }
 
 func (s *Society) basis(did string) string {
-	switch hops := len(s.paths[did].Hops); {
+	switch hops := len(s.pathTo(did).Hops); {
 	case did == s.self:
 		return "self"
 	case s.Linked(s.self, did):

@@ -26,6 +26,11 @@ type Path struct {
 	Value float64
 }
 
+func (s *Society) pathTo(did string) Path {
+	s.pathsOnce.Do(s.findPaths)
+	return s.paths[did]
+}
+
 // findPaths keeps the best path to each member. This agent's own rating beats
 // any path, so nobody can vouch around it.
 func (s *Society) findPaths() {
@@ -73,7 +78,7 @@ func (s *Society) Trust(did string, now time.Time) float64 {
 	case s.Linked(s.self, did):
 		return 1
 	}
-	return round(max(s.paths[did].Value+s.Conduct(did, now), 0))
+	return round(max(s.pathTo(did).Value+s.Conduct(did, now), 0))
 }
 
 // round keeps 0.9 × 0.8 at 0.72, so that gates compare as people expect.
@@ -82,6 +87,6 @@ func round(value float64) float64 { return math.Round(value*1e4) / 1e4 }
 // TrustedThrough lists the members whose best path of trust leads through an agent.
 func (s *Society) TrustedThrough(did string) []string {
 	return slices.DeleteFunc(s.Members(), func(member string) bool {
-		return did == s.self || !slices.ContainsFunc(s.paths[member].Hops, func(hop Hop) bool { return hop.From == did })
+		return did == s.self || !slices.ContainsFunc(s.pathTo(member).Hops, func(hop Hop) bool { return hop.From == did })
 	})
 }

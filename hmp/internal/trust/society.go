@@ -31,7 +31,9 @@ type Society struct {
 	founding *store.Record
 	founders []string
 	devices  int
-	paths    map[string]Path
+	// paths are found when first asked for, since most societies give way to the next before that.
+	paths     map[string]Path
+	pathsOnce sync.Once
 	// former has a society for each other mesh that there are records of.
 	former map[store.ID]func() *Society
 }
@@ -95,7 +97,6 @@ func newSociety(self string, mesh store.ID, records []ledger.Statement[ledger.Bo
 		}
 	}
 	s.order()
-	s.findPaths()
 	return s
 }
 
