@@ -140,13 +140,13 @@ func ask[In, Out any](t *testing.T, handle func(context.Context, In) (Out, error
 func FuzzSync(f *testing.F) {
 	f.Add([]byte(`[{"n":0}]`), []byte(`[{"parts":[{"to":"Aw==","n":1},{"n":9}]}]`), []byte(`{}`))
 	f.Add([]byte(`[{"from":"Aw==","to":"AA==","n":-1},{"n":99}]`), []byte(`[{"listed":true,"ids":"AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA="}]`), []byte(`{"pack":"","done":7}`))
-	f.Add([]byte(`{"pack":"KLUv/QQAIQAAA29uZQ==","covered":[1]}`), []byte(`[]`), []byte(`{"done":-1}`))
+	f.Add([]byte(`{"pack":"KLUv/QQAIQAAA29uZQ==","errands":[{"n":9,"to":"AAAAAAA=","gather":true},{"n":-1}]}`), []byte(`[]`), []byte(`{"done":-1}`))
 	f.Add([]byte(`"AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"`), []byte(`[{"listed":true}]`), []byte(`null`))
 	n := furnishedNode(f)
 	engine := cogsync.NewEngine(n.ledger, cogsync.Options{StorageQuota: 1 << 30, Disclosed: func(string, []*store.Record) {}, Logger: n.options.Logger})
 	f.Fuzz(func(t *testing.T, request, verdicts, fetched []byte) {
 		checks, calls := 0, 0
-		link := engine.NewLink(cogsync.Peer{DID: n.DID(), Neighbours: func() []string { return nil }, Heard: func() {},
+		link := engine.NewLink(cogsync.Peer{DID: n.DID(), Heard: func() {},
 			Call: func(_ context.Context, method string, _, result any) error {
 				if calls++; calls > 8 || (method == cogsync.MethodCheck && checks > 0) {
 					return errors.New("hung up")

@@ -37,6 +37,7 @@ type port struct {
 	net   *Net
 	host  host.Host
 	heard [][]byte // what each of its streams has read, decrypted
+	loses func(frame []byte) bool
 }
 
 // NewNet makes an empty net.
@@ -196,6 +197,23 @@ func (s tappedStream) Read(buffer []byte) (int, error) {
 	defer s.port.net.mu.Unlock()
 	s.port.heard[s.index] = append(s.port.heard[s.index], buffer[:count]...)
 	return count, err
+}
+
+// Intercept shows loses each frame that the node writes from now on. One for which it returns true is never sent.
+func (n *Node) Intercept(loses func(frame []byte) bool) {
+	n.port.net.mu.Lock()
+	defer n.port.net.mu.Unlock()
+	n.port.loses = loses
+}
+
+func (s tappedStream) Write(frame []byte) (int, error) {
+	s.port.net.mu.Lock()
+	loses := s.port.loses
+	s.port.net.mu.Unlock()
+	if loses != nil && loses(frame) {
+		return len(frame), nil
+	}
+	return s.Stream.Write(frame)
 }
 
 // Eventually waits until pending returns "", and fails the test with what it

@@ -5,10 +5,8 @@
 package cogsync
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"hash/crc32"
 	"log/slog"
 	"slices"
 	"sync"
@@ -34,18 +32,22 @@ type Engine struct {
 	ledger  *ledger.Ledger
 	options Options
 	index   index
+	routes  routes
 	// pulling admits one pull at a time, so that several peers don't all send the same records.
 	pulling chan struct{}
 
 	mu      sync.Mutex
-	arrived map[store.ID]*coverage // records lately received, and who else has them
-	older   map[store.ID]*coverage
+	arrived map[store.ID]bool // records lately pushed here
+	older   map[store.ID]bool
 	folders map[string]*folder
 }
 
 // NewEngine makes an engine. It costs nothing until the first peer appears.
 func NewEngine(l *ledger.Ledger, options Options) *Engine {
-	return &Engine{ledger: l, options: options, pulling: make(chan struct{}, 1), arrived: map[store.ID]*coverage{}, folders: map[string]*folder{}}
+	return &Engine{
+		ledger: l, options: options, routes: routes{wake: make(chan struct{}, 1)}, pulling: make(chan struct{}, 1),
+		arrived: map[store.ID]bool{}, folders: map[string]*folder{},
+	}
 }
 
 func (e *Engine) view(ctx context.Context, read func(*ledger.Tx) error) error {
@@ -70,10 +72,10 @@ func (e *Engine) Selection() Selection { return e.options.Selection }
 // Receive checks and stores raw records from a peer. One that is invalid never
 // holds up the rest, but counts against the peer.
 func (e *Engine) Receive(ctx context.Context, from string, raws [][]byte) (ledger.Receipt, error) {
-	return e.receive(ctx, from, raws, nil)
+	return e.receive(ctx, from, raws, false)
 }
 
-func (e *Engine) receive(ctx context.Context, from string, raws [][]byte, covered *coverage) (receipt ledger.Receipt, err error) {
+func (e *Engine) receive(ctx context.Context, from string, raws [][]byte, pushed bool) (receipt ledger.Receipt, err error) {
 	var unheld [][]byte
 	err = e.view(ctx, func(tx *ledger.Tx) error {
 		for _, raw := range raws {
@@ -87,7 +89,9 @@ func (e *Engine) receive(ctx context.Context, from string, raws [][]byte, covere
 		return receipt, err
 	}
 	records := verify(unheld, &receipt)
-	e.noteArrival(records, covered)
+	if pushed {
+		e.notePushed(records)
+	}
 	err = e.keep(ctx, from, records, &receipt)
 	return receipt, err
 }
@@ -157,30 +161,21 @@ func (e *Engine) withinQuota(tx *ledger.Tx, records []*store.Record, receipt *le
 	return kept, greedy
 }
 
-// A coverage is the nodes that a push has been sent to, by short hashes of their DIDs.
-type coverage []uint32
-
-func shortName(did string) uint32 { return crc32.ChecksumIEEE([]byte(did)) }
-
-// noteArrival remembers who has some records, so that they are passed on only
-// to the rest. Nil means that it is not known.
-func (e *Engine) noteArrival(records []*store.Record, covered *coverage) {
+// notePushed remembers that some records came with word of where they go next.
+func (e *Engine) notePushed(records []*store.Record) {
 	const remembered = 10_000
-	if covered == nil {
-		return
-	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if len(e.arrived) > remembered {
-		e.older, e.arrived = e.arrived, map[store.ID]*coverage{}
+		e.older, e.arrived = e.arrived, map[store.ID]bool{}
 	}
 	for _, r := range records {
-		e.arrived[r.ID] = covered
+		e.arrived[r.ID] = true
 	}
 }
 
-func (e *Engine) coverageOf(id store.ID) *coverage {
+func (e *Engine) wasPushed(id store.ID) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return cmp.Or(e.arrived[id], e.older[id])
+	return e.arrived[id] || e.older[id]
 }

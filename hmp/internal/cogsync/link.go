@@ -5,6 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
 	"github.com/meshbridge/meshbridge/hmp/internal/trust"
 )
@@ -31,8 +33,6 @@ type Peer struct {
 	// Secret keys the digests. Only the two nodes know it.
 	Secret [16]byte
 	Call   func(ctx context.Context, method string, params, result any) error
-	// Neighbours lists the members to which this node has links.
-	Neighbours func() []string
 	// Heard is told whenever this node is found to lack nothing that the peer had.
 	Heard func()
 }
@@ -42,24 +42,19 @@ type Peer struct {
 type Link struct {
 	engine *Engine
 	peer   Peer
+	name   name
 	scope  *scope
-	wake   chan struct{}
+	outbox outbox
+	// These are rung when there is something to pull, to check, or to push.
+	differs, unsure, posted chan struct{}
 
 	// Only Run uses these.
-	pushed     int // places below this have been offered
-	lastOffer  offerBasis
 	lastPull   pullBasis
 	lastPullAt time.Time
 
 	mu     sync.Mutex
 	theirs Digest // as last heard
 	state  State
-}
-
-// offerBasis is what a scope depends on besides new records.
-type offerBasis struct {
-	society  *trust.Society
-	erasures int
 }
 
 // pullBasis is what a pull's outcome depends on: while it is the same, another would bring nothing.
@@ -84,7 +79,8 @@ type State struct {
 // has been stored is simply no longer a difference.
 func (e *Engine) NewLink(peer Peer) *Link {
 	return &Link{
-		engine: e, peer: peer, wake: make(chan struct{}, 1), pushed: -1,
+		engine: e, peer: peer, name: nameOf(peer.DID),
+		differs: make(chan struct{}, 1), unsure: make(chan struct{}, 1), posted: make(chan struct{}, 1),
 		scope: &scope{self: e.ledger.DID(), peer: peer.DID, wants: [2]Selection{e.options.Selection, peer.Selection}, digester: newDigester(peer.Secret)},
 	}
 }
@@ -93,43 +89,44 @@ func (l *Link) with(ctx context.Context, use func(*ledger.Tx) error) error {
 	return l.engine.with(ctx, l.scope, use)
 }
 
-func (l *Link) nudge() {
-	select {
-	case l.wake <- struct{}{}:
-	default:
-	}
+// doubt has the digests compared soon.
+func (l *Link) doubt() { ring(l.unsure) }
+
+// Run syncs until ctx ends or a call fails.
+func (l *Link) Run(ctx context.Context, heartbeat time.Duration) error {
+	l.engine.routes.add(l, int(l.engine.ledger.Changes().Head))
+	defer l.engine.routes.remove(l)
+	sides, ctx := errgroup.WithContext(ctx)
+	sides.Go(func() error { return l.deliver(ctx) })
+	sides.Go(func() error { return l.mend(ctx, heartbeat) })
+	return sides.Wait()
 }
 
-// Run syncs until ctx ends or a call fails. A check at every heartbeat mends
-// whatever a push missed.
-func (l *Link) Run(ctx context.Context, heartbeat time.Duration) error {
+// mend finds and pulls whatever pushes have missed. In a crowd only a few links
+// are checked at each heartbeat, which is enough since nearly any peer has what is missing.
+func (l *Link) mend(ctx context.Context, heartbeat time.Duration) (err error) {
 	check := time.NewTimer(0)
 	defer check.Stop()
-	for checkSoon := false; ; {
-		changes := l.engine.ledger.Changes()
-		unsure, err := l.offer(ctx)
-		if err != nil {
-			return err
-		}
-		if unsure && !checkSoon {
-			checkSoon = true
-			check.Reset(settleTime)
-		}
+	for unsure := true; err == nil; {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-changes.Next:
-		case <-l.wake:
+		case <-l.differs:
 			err = l.pull(ctx)
+		case <-l.unsure:
+			if !unsure {
+				unsure = true
+				check.Reset(settleTime)
+			}
 		case <-check.C:
-			checkSoon = false
 			check.Reset(heartbeat)
-			_, err = l.Check(ctx)
-		}
-		if err != nil {
-			return err
+			if unsure || drawn(len(l.engine.routes.all())) {
+				_, err = l.Check(ctx)
+			}
+			unsure = false
 		}
 	}
+	return err
 }
 
 // Check compares digests with the peer now, and starts mending if they differ.
@@ -177,7 +174,7 @@ func (l *Link) compared(ours, theirs Digest) State {
 	l.state.InSync, l.state.Shared = false, ours.Count
 	l.state.ToReceive = max(l.state.ToReceive, theirs.Count-ours.Count)
 	l.state.ToSend = max(l.state.ToSend, ours.Count-theirs.Count)
-	l.nudge()
+	ring(l.differs)
 	return l.state
 }
 

@@ -50,6 +50,9 @@ func (b Ballot) Check(h *store.Header) error {
 // Keys implements ledger.Keyed.
 func (b Ballot) Keys() []store.Key { return []store.Key{keyOf("ballots", b.Proposal)} }
 
+// Collected implements ledger.Collected.
+func (Ballot) Collected() {}
+
 // Summary implements ledger.Summarised.
 func (b Ballot) Summary() ledger.Summary {
 	return ledger.Summary{Kind: "vote", Text: "Voted " + b.Vote, EntryType: "consensus_vote"}
@@ -100,15 +103,8 @@ func (r Reason) Keys() []store.Key { return []store.Key{keyOf("reasons", r.Propo
 // Project implements ledger.Placed.
 func (r Reason) Project(tx *ledger.Tx) string { return WordsOf(tx, r.Proposal).Project }
 
-// Collector returns the proposer, if a record is a ballot or its reason, and otherwise "".
-func Collector(tx *ledger.Tx, r *store.Record) string {
-	if (r.Kind == Ballots.Name() || r.Kind == Reasons.Name()) && len(r.Follows) == 1 {
-		if proposal := tx.Raw().Get(r.Follows[0]); proposal != nil {
-			return proposal.Author
-		}
-	}
-	return ""
-}
+// Collected implements ledger.Collected.
+func (Reason) Collected() {}
 
 // A Choice is a vote that is about to be cast.
 type Choice struct {

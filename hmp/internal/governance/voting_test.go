@@ -99,13 +99,13 @@ func TestTheCoreVotesOnWhatTheMeshCanSee(t *testing.T) {
 
 func TestACrowdDecidesWithOrWithoutItsProposer(t *testing.T) {
 	t.Parallel()
-	net, nodes := council(t, []int{1, 1, 1, 1, 1, 1, 1})
+	net, nodes := council(t, []int{1, 1, 1, 1, 1, 1, 1, 1})
 	settle(nodes...)
 	attended, abandoned := propose(nodes[0], `{"title": "Attended"}`), propose(nodes[0], `{"title": "Abandoned"}`)
-	vote(attended, "yes", nodes[1:6]...)
+	vote(attended, "yes", nodes[1:7]...)
 	reaches(attended, "accepted", nodes...)
 	settle(nodes...)
 	net.Partition(nodes[:1], nodes[1:])
-	vote(abandoned, "no", nodes[1:6]...)
+	vote(abandoned, "no", nodes[1:7]...)
 	reaches(abandoned, "rejected", nodes[1:]...)
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // A Body is the JSON content of one kind of record. It may also implement
-// Keyed, Summarised, Folded, Composite, Social, Watched, Movable and Permanent.
+// Keyed, Summarised, Folded, Composite, Social, Watched, Movable, Permanent and Collected.
 // Fields can be added to a body, but none may change its meaning: records outlive the code that wrote them.
 type Body interface {
 	// Check says why a record is invalid, from its bytes alone. It runs on local
@@ -28,12 +28,30 @@ type Keyed interface{ Keys() []store.Key }
 // Permanent bodies can be neither retracted nor erased, because others rely on them.
 type Permanent interface{ Permanent() }
 
+// Collected bodies answer the one record that they follow. Many members write one
+// at once, so in a large mesh they travel by way of that record's author.
+type Collected interface{ Collected() }
+
+// Collector returns the agent by way of which a record travels, or "" for none.
+func (tx *Tx) Collector(r *store.Record) string {
+	if r == nil || len(r.Follows) != 1 {
+		return ""
+	}
+	if kind := tx.ledger.kinds[r.Kind]; kind != nil && kind.collected() {
+		if answered := tx.records.Get(r.Follows[0]); answered != nil {
+			return answered.Author
+		}
+	}
+	return ""
+}
+
 // AnyKind is a Kind of any body.
 type AnyKind interface {
 	Name() string
 	decode(*store.Record) (Body, error)
 	social() bool
 	permanent() bool
+	collected() bool
 }
 
 // A Kind is the name of a kind of record, typed by its body.
@@ -44,6 +62,7 @@ func (k Kind[B]) Name() string { return string(k) }
 
 func (k Kind[B]) social() bool    { return implements[B, Social]() }
 func (k Kind[B]) permanent() bool { return implements[B, Permanent]() }
+func (k Kind[B]) collected() bool { return implements[B, Collected]() }
 
 func (k Kind[B]) has(r *store.Record) bool {
 	return r.Kind == string(k) || (KindOf(r) == string(k) && r.Visibility == store.Mesh && implements[B, Movable]())

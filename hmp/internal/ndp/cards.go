@@ -109,9 +109,10 @@ func (m *Mesh) meetSiblings() error {
 		return err
 	}
 	var changed []card
+	_, connected := m.talkingTo()
 	for _, name := range names {
 		known := m.cards[name]
-		if !strings.HasSuffix(name, ".json") || name == m.options.Name+".json" || m.sessionWith(known.DID) != nil {
+		if !strings.HasSuffix(name, ".json") || name == m.options.Name+".json" || connected[known.DID] {
 			continue
 		}
 		content, err := files.Read(m.options.FS, filepath.Join(m.cardsDir(), name))
@@ -125,6 +126,7 @@ func (m *Mesh) meetSiblings() error {
 	if len(changed) == 0 {
 		return nil
 	}
+	m.book = addressBook{}
 	return m.admitSiblings(changed)
 }
 

@@ -45,6 +45,14 @@ type target struct {
 	reservedOn  network.Conn
 }
 
+// An addressBook is the targets as they were last worked out. Reading every
+// member's addresses at each tick would be most of what an idle node does.
+type addressBook struct {
+	society *trust.Society
+	made    time.Time
+	targets map[peer.ID]*target
+}
+
 func (m *Mesh) targets(society *trust.Society) map[peer.ID]*target {
 	targets := map[peer.ID]*target{}
 	add := func(node peer.AddrInfo) *target {
@@ -94,11 +102,17 @@ func (m *Mesh) dialAll(society *trust.Society) {
 		return
 	}
 	m.announce(s)
-	for id, t := range m.targets(society) {
-		if id == s.host.ID() {
+	// A quarantine ends with no record to say so.
+	if society != m.book.society || time.Since(m.book.made) > m.network.Heartbeat {
+		m.book = addressBook{society, time.Now(), m.targets(society)}
+	}
+	talking, _ := m.talkingTo()
+	for id, listed := range m.book.targets {
+		if id == s.host.ID() || (talking[id] && !listed.relay) {
 			continue
 		}
-		t.talk = t.talk && !m.talksTo(id)
+		t := new(*listed)
+		t.talk = t.talk && !talking[id]
 		if a := m.due(t, s.host.Network().ConnsToPeer(id)); a != nil {
 			m.spawn(func() { m.finish(a, t, m.reach(s, t)) })
 		}

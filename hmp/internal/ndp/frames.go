@@ -8,7 +8,11 @@ import (
 	"io"
 	"sync/atomic"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/sourcegraph/jsonrpc2"
+
+	"github.com/meshbridge/meshbridge/hmp/internal/codec"
 )
 
 // A frame is one JSON-RPC message after its length in four bytes. libp2p
@@ -18,12 +22,26 @@ const (
 	maxMemberFrame   = 8 << 20
 )
 
-// frames is a jsonrpc2.ObjectStream. Its connection admits one writer at a time.
-// Messages encode themselves, and going through encoding/json would only scan each pack again.
+// A message is a JSON-RPC request or response.
+type message struct {
+	Version string          `json:"jsonrpc"`
+	ID      *jsonrpc2.ID    `json:"id,omitzero"`
+	Method  string          `json:"method,omitzero"`
+	Params  jsontext.Value  `json:"params,omitzero"`
+	Result  jsontext.Value  `json:"result,omitzero"`
+	Error   *jsonrpc2.Error `json:"error,omitzero"`
+}
+
+// frames is a jsonrpc2.ObjectStream. The library would decode and encode each
+// pack several times over, so parameters and results go round it, through the
+// hooks that it calls just before each write and just after each read.
 type frames struct {
 	stream network.Stream
 	in     *bufio.Reader
 	limit  atomic.Uint32
+	// The connection has one writer at a time, and one reader.
+	outgoing message
+	payload  json.RawMessage
 }
 
 func newFrames(stream network.Stream) *frames {
@@ -32,8 +50,21 @@ func newFrames(stream network.Stream) *frames {
 	return f
 }
 
-func (f *frames) WriteObject(message any) error {
-	content, err := message.(json.Marshaler).MarshalJSON()
+func (f *frames) sending(request *jsonrpc2.Request, response *jsonrpc2.Response) {
+	switch {
+	case request != nil:
+		f.outgoing = message{ID: &request.ID, Method: request.Method, Params: jsontext.Value(*request.Params)}
+	case response.Error != nil:
+		f.outgoing = message{ID: &response.ID, Error: response.Error}
+	default:
+		f.outgoing = message{ID: &response.ID, Result: jsontext.Value(*response.Result)}
+	}
+	f.outgoing.Version = "2.0"
+}
+
+func (f *frames) WriteObject(any) error {
+	content, err := codec.Marshal(f.outgoing)
+	f.outgoing = message{}
 	if err != nil {
 		return err
 	}
@@ -41,19 +72,48 @@ func (f *frames) WriteObject(message any) error {
 	return err
 }
 
-func (f *frames) ReadObject(message any) error {
+func (f *frames) read() ([]byte, error) {
 	var length uint32
 	if err := binary.Read(f.in, binary.BigEndian, &length); err != nil {
-		return err
+		return nil, err
 	}
 	if limit := f.limit.Load(); length > limit {
-		return fmt.Errorf("a frame of %d bytes is over the limit of %d", length, limit)
+		return nil, fmt.Errorf("a frame of %d bytes is over the limit of %d", length, limit)
 	}
 	content := make([]byte, length)
-	if _, err := io.ReadFull(f.in, content); err != nil {
+	_, err := io.ReadFull(f.in, content)
+	return content, err
+}
+
+func (f *frames) ReadObject(into any) error {
+	content, err := f.read()
+	if err != nil {
 		return err
 	}
-	return message.(json.Unmarshaler).UnmarshalJSON(content)
+	var m message
+	if err := codec.Unmarshal(content, &m); err != nil {
+		return err
+	}
+	if m.Method != "" {
+		f.payload, m.Params = json.RawMessage(m.Params), nil
+	} else if m.Result != nil {
+		f.payload, m.Params, m.Result = json.RawMessage(m.Result), nil, jsontext.Value("0")
+	}
+	if content, err = codec.Marshal(m); err != nil {
+		return err
+	}
+	return into.(json.Unmarshaler).UnmarshalJSON(content)
+}
+
+func (f *frames) received(request *jsonrpc2.Request, response *jsonrpc2.Response) {
+	payload := f.payload
+	switch f.payload = nil; {
+	case payload == nil:
+	case response != nil:
+		response.Result = &payload
+	default:
+		request.Params = &payload
+	}
 }
 
 func (f *frames) Close() error { return f.stream.Reset() }

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/binary"
-	"encoding/json"
 	"hash/crc32"
 	"strings"
 	"testing"
@@ -51,7 +50,7 @@ func FuzzPeerFrames(f *testing.F) {
 		in := &frames{in: bufio.NewReader(bytes.NewReader(stream))}
 		in.limit.Store(limit)
 		var joined []byte
-		for message := (json.RawMessage{}); in.ReadObject(&message) == nil; {
+		for message, err := in.read(); err == nil; message, err = in.read() {
 			if len(message) > limit {
 				t.Fatalf("read a frame of %d bytes", len(message))
 			}

@@ -154,7 +154,7 @@ func (s *session) welcome(theirs introduction) error {
 			Roles: theirs.Roles[:min(len(theirs.Roles), mostListed)], Capabilities: theirs.Capabilities[:min(len(theirs.Capabilities), mostListed)],
 			Selection: theirs.Selection,
 		}
-		s.sync = m.engine.NewLink(cogsync.Peer{DID: s.did, Selection: theirs.Selection, Secret: s.secret, Call: s.call, Neighbours: m.neighbours, Heard: m.noteHeard})
+		s.sync = m.engine.NewLink(cogsync.Peer{DID: s.did, Selection: theirs.Selection, Secret: s.secret, Call: s.call, Heard: m.noteHeard})
 		s.frames.limit.Store(maxMemberFrame)
 		s.limiter.SetLimit(rate.Limit(m.network.RequestsPerSecond))
 		s.limiter.SetBurst(2 * m.network.RequestsPerSecond)

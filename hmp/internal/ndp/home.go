@@ -103,7 +103,7 @@ func (m *Mesh) moveIfAsked() (told int, err error) {
 	}
 	m.hangUp()
 	clear(m.cards)
-	m.published = presence{}
+	m.published, m.book = presence{}, addressBook{}
 	return told, m.takeCredentials(m.ledger.DID(), c.Credentials)
 }
 

@@ -18,7 +18,6 @@ import (
 
 	"github.com/meshbridge/meshbridge/hmp/internal/cogsync"
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
-	"github.com/meshbridge/meshbridge/hmp/internal/trust"
 	"github.com/meshbridge/meshbridge/store"
 )
 
@@ -55,6 +54,8 @@ type Mesh struct {
 	heard     chan struct{}
 	heardOnce sync.Once
 
+	lookout lookout
+
 	// moving keeps sessions with the old mesh open until they have been told.
 	moving atomic.Bool
 
@@ -62,6 +63,7 @@ type Mesh struct {
 	tending   sync.Mutex
 	cards     map[string]card // siblings', by file name
 	published presence
+	book      addressBook
 
 	mu       sync.Mutex
 	station  *station // nil while there is nobody to talk to
@@ -100,6 +102,7 @@ func (m *Mesh) Start() {
 	if m.options.Network == nil {
 		return
 	}
+	m.workers.Go(func() { m.engine.Run(m.ctx) })
 	m.every(tendEvery, m.poke, m.tender())
 	for _, folder := range m.network.Folders {
 		m.every(m.network.FolderInterval, nil, func() {
@@ -182,16 +185,6 @@ func (m *Mesh) view(read func(*ledger.Tx) error) error {
 
 func (m *Mesh) update(write func(*ledger.Tx) error) error {
 	return m.ledger.Update(context.Background(), ledger.System, write)
-}
-
-// society returns who is who now. If the store can't be read, nobody is anybody.
-func (m *Mesh) society() *trust.Society {
-	society := &trust.Society{}
-	m.report("store", m.view(func(tx *ledger.Tx) error {
-		society = trust.Of(tx)
-		return nil
-	}))
-	return society
 }
 
 // report keeps the latest problem with a subject for the status, and logs each new one once.

@@ -70,14 +70,6 @@ func (m *Mesh) linked() []*session {
 	return slices.DeleteFunc(m.allSessions(), func(s *session) bool { return s.link() == nil })
 }
 
-// neighbours lists the members that a push from this node reaches.
-func (m *Mesh) neighbours() (dids []string) {
-	for _, s := range m.linked() {
-		dids = append(dids, s.did)
-	}
-	return dids
-}
-
 func (m *Mesh) sessionWith(did string) *session {
 	for _, s := range m.linked() {
 		if s.did == did {
@@ -87,8 +79,18 @@ func (m *Mesh) sessionWith(did string) *session {
 	return nil
 }
 
-func (m *Mesh) talksTo(id peer.ID) bool {
-	return slices.ContainsFunc(m.allSessions(), func(s *session) bool { return s.remote == id && !s.joining.Load() && (s.outbound || s.link() != nil) })
+// talkingTo returns the nodes that need no call, and the members among them.
+func (m *Mesh) talkingTo() (nodes map[peer.ID]bool, members map[string]bool) {
+	nodes, members = map[peer.ID]bool{}, map[string]bool{}
+	for _, s := range m.allSessions() {
+		if s.link() != nil {
+			members[s.did] = true
+		}
+		if !s.joining.Load() && (s.outbound || s.link() != nil) {
+			nodes[s.remote] = true
+		}
+	}
+	return nodes, members
 }
 
 // enrol admits a new session. When strangers fill every place, one of them

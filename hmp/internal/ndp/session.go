@@ -20,7 +20,6 @@ import (
 	"github.com/meshbridge/meshbridge/hmp/internal/cogsync"
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
 	"github.com/meshbridge/meshbridge/hmp/internal/trust"
-	"github.com/meshbridge/meshbridge/internal/sleep"
 )
 
 const (
@@ -111,7 +110,8 @@ func (m *Mesh) begin(stream network.Stream, outbound bool) *session {
 			s.end(errHungUp)
 		}
 	})
-	s.conn = jsonrpc2.NewConn(s.ctx, s.frames, s, jsonrpc2.SetLogger(slog.NewLogLogger(m.options.Logger.Handler(), slog.LevelDebug)))
+	s.conn = jsonrpc2.NewConn(s.ctx, s.frames, s, jsonrpc2.OnSend(s.frames.sending), jsonrpc2.OnRecv(s.frames.received),
+		jsonrpc2.SetLogger(slog.NewLogLogger(m.options.Logger.Handler(), slog.LevelDebug)))
 	close(s.ready)
 	if !m.enrol(s) || !m.spawn(s.run) {
 		s.end(errHungUp)
@@ -143,7 +143,7 @@ func (s *session) run() {
 	for greeted := s.greeted; ; {
 		var changed <-chan struct{}
 		if closed(s.greeted) {
-			greeted, changed = nil, s.mesh.ledger.Changes().Next
+			greeted, changed = nil, s.mesh.societyChanged()
 			if society := s.mesh.society(); society != judged {
 				judged = society
 				s.judge(society)
@@ -156,8 +156,6 @@ func (s *session) run() {
 			s.end(errDisconnected)
 		case <-greeted:
 		case <-changed:
-			// Writes can come by the thousand, and membership is checked on every request anyway.
-			sleep.For(s.ctx, 20*time.Millisecond)
 		}
 	}
 }
@@ -225,7 +223,7 @@ func (s *session) Handle(_ context.Context, _ *jsonrpc2.Conn, request *jsonrpc2.
 		if err != nil {
 			err = s.conn.ReplyWithError(s.ctx, request.ID, &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidRequest, Message: err.Error()})
 		} else {
-			err = s.conn.Reply(s.ctx, request.ID, result)
+			err = s.conn.SendResponse(s.ctx, &jsonrpc2.Response{ID: request.ID, Result: &result})
 		}
 		if err != nil {
 			s.end(errDisconnected)

@@ -82,6 +82,11 @@ func (s *Society) Keeps(class Class, id store.ID) bool {
 	return (class.Lasting || s.HonoursID(class.Author, id)) && !s.keys.VoidsID(class.Author, class.Key, id)
 }
 
+// KeepsAll reports whether Keeps is true of every record of a class.
+func (s *Society) KeepsAll(class Class) bool {
+	return (class.Lasting || s.known(class.Author).honours == nil) && !s.keys.Revoked(class.Author, []byte(class.Key))
+}
+
 // Shares reports whether records of a class pass between two members. Both
 // work it out from records that both hold, so they agree on what to compare.
 func (s *Society) Shares(class Class, one, other string) bool {
