@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -41,6 +43,7 @@ func timeVotes(w *workspace, nodes, samples int) (err error) {
 		return err
 	}
 	var times timings
+	before, beforeErr := processorTime(h, nodes)
 	for i := range samples {
 		started := time.Now()
 		proposal, _, err := voters[i%nodes].call("consensus_propose", map[string]any{"title": fmt.Sprint("Concept ", i), "description": "What the seats agree it is."})
@@ -61,7 +64,31 @@ func timeVotes(w *workspace, nodes, samples int) (err error) {
 		fmt.Printf("; target: p50 under %v", target)
 	}
 	fmt.Println()
+	if after, err := processorTime(h, nodes); err == nil && beforeErr == nil {
+		fmt.Printf("    the daemons together took %.0f ms of CPU for each\n", milliseconds(after-before)/float64(samples))
+	}
 	return nil
+}
+
+// processorTime is what the voters' daemons have used so far. Only Linux tells.
+func processorTime(h *home, nodes int) (total time.Duration, err error) {
+	const tick, userField = 10 * time.Millisecond, 11
+	for i := range nodes {
+		pid, err := h.agentPID(fmt.Sprint("agent", i))
+		if err != nil {
+			return 0, err
+		}
+		stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+		if err != nil {
+			return 0, err
+		}
+		afterName := string(stat[strings.LastIndexByte(string(stat), ')')+1:])
+		for _, field := range strings.Fields(afterName)[userField : userField+2] {
+			ticks, _ := strconv.Atoi(field)
+			total += time.Duration(ticks) * tick
+		}
+	}
+	return total, nil
 }
 
 func startVoters(h *home, nodes int) (voters []*mcpClient, err error) {

@@ -26,6 +26,7 @@ var benchmarks = []benchmark{
 	{"scale", "how times and memory grow from 100,000 to 1,000,000 records", scaleBenchmark},
 	{"import", "the rate and memory of importing 100,000 entities", importBenchmark},
 	{"mesh", "the delay, rate, memory and traffic of sync between daemons", meshBenchmark},
+	{"crowd", "whether 50 daemons converge, and the bytes that each sends beside those of 5", crowdBenchmark},
 	{"consensus", "the time from a proposal to its certificate on every node", consensusBenchmark},
 	{"events", "the rate of writes while 100 subscribers follow them", eventsBenchmark},
 	{"bundles", "the time and memory of exporting and importing decisions", bundlesBenchmark},

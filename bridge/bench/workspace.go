@@ -95,8 +95,10 @@ func (h *home) stop() error {
 }
 
 // daemonPID asks the daemon, which must be running.
-func (h *home) daemonPID() (int, error) {
-	agent, err := daemon.Locate(h.dir, "default")
+func (h *home) daemonPID() (int, error) { return h.agentPID("default") }
+
+func (h *home) agentPID(name string) (int, error) {
+	agent, err := daemon.Locate(h.dir, name)
 	if err != nil {
 		return 0, err
 	}
