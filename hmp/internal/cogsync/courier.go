@@ -15,7 +15,7 @@ const (
 	maxPushed = 2048
 	// gatherTime is the longest that collected records wait for company. The
 	// collector's own next write, such as the result of a vote, takes them along sooner.
-	gatherTime = 250 * time.Millisecond
+	gatherTime = time.Second
 )
 
 // A courier decides where each new record goes. It looks at the store once for
