@@ -32,7 +32,7 @@ func TestAPeersRecordOfANewerFormatIsNamedAndHoldsNothingUp(t *testing.T) {
 	heard := false
 	engine := cogsync.NewEngine(n.ledger, cogsync.Options{StorageQuota: 1 << 30, Disclosed: func(string, []*store.Record) {}, Logger: n.options.Logger})
 	link := engine.NewLink(cogsync.Peer{
-		DID: n.DID(), Neighbours: func() []string { return nil }, Heard: sync.OnceFunc(func() { heard = true; stop() }),
+		DID: n.DID(), Heard: sync.OnceFunc(func() { heard = true; stop() }),
 		Call: func(_ context.Context, method string, _, result any) error {
 			return codec.Unmarshal(must(codec.Marshal(replies[method]))(t), result)
 		},
