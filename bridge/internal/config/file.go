@@ -78,6 +78,8 @@ func explainSyntax(err error, content []byte) error {
 		for i, line := range strings.Split(string(text), "\n") {
 			if strings.HasPrefix(strings.TrimLeft(line, " "), "\t") {
 				return fmt.Errorf("line %d: is indented with a tab; YAML allows only spaces there", i+1)
+			} else if strings.HasPrefix(line, "```") {
+				return fmt.Errorf("line %d: is the edge of a Markdown block; remove it", i+1)
 			}
 		}
 	}
@@ -116,7 +118,7 @@ func (c *Config) decodeRoot(node *yaml.Node) error {
 		groups[group][name] = set.decode
 	}
 	groups["a2a"]["agents"] = c.decodeA2AAgents
-	groups["vote"]["rules"] = c.decodeVoteRules
+	root["vote"] = c.decodeVote(groups["vote"])
 	groups["manifold"]["hubs"], groups["manifold"]["signers"] = c.Manifold.decodeHubs, c.Manifold.decodeSigners
 	groups["blackboard"]["remotes"] = c.Blackboard.decodeRemotes
 	root["core"] = c.decodeCore(groups["core"])

@@ -17,6 +17,20 @@ func voteSettings(v *hmp.Voting) map[string]setter {
 	}
 }
 
+// decodeVote refuses rules with no mode, since the default one would pass over them in silence.
+func (c *Config) decodeVote(keys section) func(string, *yaml.Node) error {
+	keys["rules"] = c.decodeVoteRules
+	return func(path string, node *yaml.Node) error {
+		if err := keys.decode(path, node); err != nil || len(c.Vote.Rules) == 0 {
+			return err
+		}
+		if _, mode := entryIn(node, "mode"); mode != nil {
+			return nil
+		}
+		return fmt.Errorf(`line %d: %s: has rules but no mode; add "mode: rules", or "mode: ask" to use them only under serve --vote rules`, node.Line, path)
+	}
+}
+
 func (c *Config) decodeVoteRules(path string, node *yaml.Node) error {
 	if node.Kind != yaml.SequenceNode || len(node.Content) == 0 {
 		return fmt.Errorf("line %d: %s: expected a list of rules, each starting with \"- when:\"; remove the key to get the built-in ones", node.Line, path)
