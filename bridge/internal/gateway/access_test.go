@@ -101,6 +101,7 @@ func TestOneCallersRateIsNotAnothers(t *testing.T) {
 	}
 	s.holding(`{"role": "read"}`).expect(http.StatusOK, "GET /v1/diary", "")
 	s.expect(http.StatusOK, "GET /healthz", "")
+	s.expect(http.StatusOK, "GET /", "")
 }
 
 func TestTheTrailTheLogAndTheMetricsCountRequestsAndQuoteNone(t *testing.T) {

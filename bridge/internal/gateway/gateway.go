@@ -101,6 +101,7 @@ func (g *gateway) routes() http.Handler {
 		return g.consoleRoutes()
 	}
 	mux := http.NewServeMux()
+	mux.Handle("GET /{$}", g.open(http.HandlerFunc(signpost)))
 	mux.HandleFunc("GET /healthz", g.health)
 	mux.Handle("GET /openapi.json", g.open(rest.NewOpenAPIHandler(g.options.Version)))
 	g.routeA2A(mux)
@@ -122,6 +123,13 @@ func (g *gateway) routes() http.Handler {
 		}
 	}
 	return mux
+}
+
+// signpost is for a person who opens the address that serve prints.
+func signpost(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	fmt.Fprint(w, "This is a meshbridge agent's port for programs: /mcp, /a2a, and the routes in /openapi.json.\n"+
+		"To look into its memory in a browser, run: meshbridge ui\n")
 }
 
 // healthTime is how long a write may take before the node counts as unhealthy.
