@@ -22,8 +22,14 @@ var commandsFor = map[string]string{
 	"mesh_members": "members", "mesh_status": "status", "trust_rate": "trust rate",
 }
 
+// flagsFor are the flags that take a length of time for an argument in seconds.
+var flagsFor = map[string]string{"wait_seconds": "--wait", "expires_in_seconds": "--expires", "lease_seconds": "--lease", "emergency_seconds": "--emergency-after"}
+
 // inCommands rewords an operation's advice for someone at the command line. Quoted text is the user's own, and stays.
 func inCommands(message string) string {
+	if field, rest, _ := strings.Cut(message, ":"); flagsFor[field] != "" {
+		message = flagsFor[field] + ", in seconds:" + rest
+	}
 	return regexp.MustCompile(`"(?:[^"\\]|\\.)*"|meshbridge call \w+|[\w/.-]*_\w+(?:[/.-]\w+)*`).ReplaceAllStringFunc(message, func(word string) string {
 		if command, known := commandsFor[word]; known {
 			return `"meshbridge ` + command + `"`

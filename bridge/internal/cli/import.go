@@ -129,7 +129,7 @@ func (a *app) importRecords(ctx context.Context, source importSource, flags impo
 	if err := a.printValue(outcome, outcome.describe); err != nil || outcome.Bad == 0 {
 		return err
 	}
-	return fmt.Errorf("the file has %d problem(s), each listed by line; correct them and import it again", outcome.Bad)
+	return fmt.Errorf("the file has %s, listed by line; correct it and import it again", counted(int64(outcome.Bad), "problem"))
 }
 
 // counter returns what shows a rising count on a terminal, or nil if there is none.
