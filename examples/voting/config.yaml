@@ -1,7 +1,7 @@
 # An agent that votes by its own rules:
 #
 #   meshbridge serve --config examples/voting/config.yaml
-#   meshbridge consensus propose "Fire Risk" -d "The chance that dry brush ignites" --wait 10
+#   meshbridge consensus propose "Fire Risk" -d "The chance that dry brush ignites" --wait 10s
 #
 # The first rule that holds decides. What no rule answers waits in "meshbridge inbox".
 vote:
