@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/meshbridge/meshbridge/bridge/internal/gateway/web"
+	"github.com/meshbridge/meshbridge/hmp"
 	"github.com/meshbridge/meshbridge/internal/testkit"
 )
 
@@ -80,5 +82,26 @@ func TestACallersOldestMCPSessionEndsAtTheLimit(t *testing.T) {
 	_, ofAnother := sessions.begin("b", mcpSession{id: "y"})
 	if oldest, full := sessions.begin("a", mcpSession{id: "z"}); afterEnding || ofAnother || !full || oldest.id != "1" {
 		t.Errorf("got %t, %t, %t and %q", afterEnding, ofAnother, full, oldest.id)
+	}
+}
+
+func TestAnMCPSessionServesOnlyTheCallerThatBeganIt(t *testing.T) {
+	var sessions mcpSessions
+	server := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.Header().Set(sessionHeader, "s") })
+	status := func(caller, method, session string) int {
+		r := httptest.NewRequestWithContext(web.WithPass(t.Context(), web.Pass{Caller: hmp.Caller{Name: caller}}), method, "/mcp", nil)
+		r.Header.Set(sessionHeader, session)
+		reply := httptest.NewRecorder()
+		sessions.serve(server, reply, r)
+		return reply.Code
+	}
+	status("a", http.MethodPost, "")
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodDelete} {
+		if theirs, own := status("b", method, "s"), status("a", method, "s"); theirs != http.StatusNotFound || own != http.StatusOK {
+			t.Errorf("%s gave another caller %d, and its own %d", method, theirs, own)
+		}
+	}
+	if len(sessions.byCaller)+len(sessions.owners) > 0 {
+		t.Errorf("an ended session left %v and %v", sessions.byCaller, sessions.owners)
 	}
 }

@@ -4,6 +4,9 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+
+	"github.com/meshbridge/meshbridge/bridge/internal/gateway/web"
+	"github.com/meshbridge/meshbridge/hmp"
 )
 
 const (
@@ -20,13 +23,18 @@ type mcpSession struct {
 type mcpSessions struct {
 	mu       sync.Mutex
 	byCaller map[string][]mcpSession // oldest first
+	owners   map[string]string       // by session
 }
 
 // serve notes the session that a request begins or ends.
 func (s *mcpSessions) serve(handler http.Handler, w http.ResponseWriter, r *http.Request) {
+	caller, given := callerOf(r).Name, r.Header.Get(sessionHeader)
+	if s.isAnothers(caller, given) {
+		web.WriteProblem(w, &hmp.Error{Kind: hmp.KindNotFound, Message: "this caller has no such session; begin a new one"})
+		return
+	}
 	handler.ServeHTTP(w, r)
-	caller, given, made := callerOf(r).Name, r.Header.Get(sessionHeader), w.Header().Get(sessionHeader)
-	if r.Method == http.MethodDelete {
+	if made := w.Header().Get(sessionHeader); r.Method == http.MethodDelete {
 		s.end(caller, given)
 	} else if made != "" && made != given {
 		if oldest, full := s.begin(caller, mcpSession{made, handler}); full {
@@ -37,16 +45,25 @@ func (s *mcpSessions) serve(handler http.Handler, w http.ResponseWriter, r *http
 	}
 }
 
+// isAnothers keeps a session's id from being enough to hear its questions to a person, or to answer them.
+func (s *mcpSessions) isAnothers(caller, id string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	owner, known := s.owners[id]
+	return known && owner != caller
+}
+
 func (s *mcpSessions) begin(caller string, session mcpSession) (oldest mcpSession, full bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.byCaller == nil {
-		s.byCaller = map[string][]mcpSession{}
+		s.byCaller, s.owners = map[string][]mcpSession{}, map[string]string{}
 	}
-	s.byCaller[caller] = append(s.byCaller[caller], session)
+	s.byCaller[caller], s.owners[session.id] = append(s.byCaller[caller], session), caller
 	held := s.byCaller[caller]
 	if full = len(held) > mostSessions; full {
 		oldest, held = held[0], held[1:]
+		delete(s.owners, oldest.id)
 	}
 	s.byCaller[caller] = held
 	return oldest, full
@@ -55,8 +72,11 @@ func (s *mcpSessions) begin(caller string, session mcpSession) (oldest mcpSessio
 func (s *mcpSessions) end(caller, id string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if held := s.byCaller[caller]; held != nil {
-		s.byCaller[caller] = slices.DeleteFunc(held, func(session mcpSession) bool { return session.id == id })
+	delete(s.owners, id)
+	if held := slices.DeleteFunc(s.byCaller[caller], func(session mcpSession) bool { return session.id == id }); len(held) > 0 {
+		s.byCaller[caller] = held
+	} else {
+		delete(s.byCaller, caller)
 	}
 }
 
