@@ -33,3 +33,19 @@ func TestASteadyRiseIsNotFlatButAWarmUpAndSpikesAre(t *testing.T) {
 		}
 	}
 }
+
+func TestTheSoakFailsIfAnyOneGaugeRises(t *testing.T) {
+	for _, rising := range gauges {
+		taken := readings{}
+		for _, g := range gauges {
+			taken[g.metric] = []float64{0, 0, 0, g.slack * g.unit}
+		}
+		if err := taken.report(1); err != nil {
+			t.Fatalf("at the limit: %v", err)
+		}
+		taken[rising.metric][3] += rising.unit
+		if err := taken.report(1); err == nil || err.Error() != rising.name+" kept rising" {
+			t.Errorf("past the limit of %s: %v", rising.name, err)
+		}
+	}
+}

@@ -67,7 +67,7 @@ func soakBenchmark(flags *flag.FlagSet) func(*workspace) error {
 			return err
 		}
 		fmt.Printf("errors    none in %v\n", *length)
-		return errors.Join(readings.report(), agree(node, peers))
+		return errors.Join(readings.report(s.errands.Load()), agree(node, peers))
 	}
 }
 

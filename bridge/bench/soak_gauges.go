@@ -14,7 +14,11 @@ import (
 	"github.com/meshbridge/meshbridge/internal/sleep"
 )
 
-const soakReadings = 60
+const (
+	soakReadings = 60
+	// heapSlack has room for the store's write buffer to double, which is on the heap in a build without cgo.
+	heapSlack = 12
+)
 
 // A gauge is one of the node's own metrics. It is flat if the median of the
 // run's last quarter is at most slack above that of the second. The first is for warming up.
@@ -25,7 +29,7 @@ type gauge struct {
 
 var gauges = []gauge{
 	{"resident MB", "process_resident_memory_bytes", 1e6, 16},
-	{"heap MB", "go_memstats_heap_alloc_bytes", 1e6, 12},
+	{"live heap MB", "go_gc_heap_live_bytes", 1e6, heapSlack},
 	{"goroutines", "go_goroutines", 1, 20},
 	{"descriptors", "process_open_fds", 1, 8},
 }
@@ -67,16 +71,19 @@ func (h *house) watch(ctx context.Context, interval time.Duration, lull sync.Loc
 	return taken, scrape.close()
 }
 
-func (r readings) report() (err error) {
+// report also says how small a leak the run could have shown, since a short one passes with a large leak.
+func (r readings) report(errands int64) (err error) {
 	for _, g := range gauges {
 		if len(r[g.metric]) < 4 {
 			return errors.New("the run was too short to judge")
 		}
 		medians, flat := g.judge(r[g.metric])
-		fmt.Printf("%-12s by quarter %.0f (target: the last at most %.0f above the second)\n", g.name, medians, g.slack)
+		fmt.Printf("%-12s by quarter %.0f: %+.0f from the second to the last (target: at most %+.0f)\n", g.name, medians, medians[3]-medians[1], g.slack)
 		if !flat {
 			err = errors.Join(err, fmt.Errorf("%s kept rising", g.name))
 		}
 	}
+	// Half of the run lies between the two medians.
+	fmt.Printf("resolution   a leak of under %d bytes an errand would not show\n", 2*heapSlack*1_000_000/max(errands, 1))
 	return err
 }
