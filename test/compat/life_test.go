@@ -26,7 +26,7 @@ func (w *writer) live() {
 	w.call("token_revoke", `{"name": "retired"}`)
 	w.keep("token_list", "tokens.#.name tokens.#.role tokens.#.sees", "{}")
 	w.keep("concept_list", "concepts.#.id concepts.#.name concepts.#.visibility", `{"order": "oldest"}`)
-	w.keep("mesh_status", "did name mesh.id mesh.seats", "{}")
+	w.keep("mesh_status", "did name mesh.id mesh.seated", "{}")
 }
 
 func (w *writer) learn() {
