@@ -101,7 +101,10 @@ func TestOneCallersRateIsNotAnothers(t *testing.T) {
 	}
 	s.holding(`{"role": "read"}`).expect(http.StatusOK, "GET /v1/diary", "")
 	s.expect(http.StatusOK, "GET /healthz", "")
-	s.expect(http.StatusOK, "GET /", "")
+}
+
+func TestABrowserIsPointedToTheConsole(t *testing.T) {
+	holds(t, start(t).showing("").expect(http.StatusOK, "GET /", "").text, "meshbridge ui")
 }
 
 func TestTheTrailTheLogAndTheMetricsCountRequestsAndQuoteNone(t *testing.T) {
