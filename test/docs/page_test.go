@@ -5,6 +5,7 @@ package docs_test
 
 import (
 	"os"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -13,7 +14,13 @@ import (
 	"github.com/meshbridge/meshbridge/internal/testkit"
 )
 
-func TestMain(m *testing.M) { testkit.Main(m) }
+func TestMain(m *testing.M) {
+	// A shell's background job ignores Ctrl-C, and would hand that on to the pages' commands.
+	if signal.Ignored(os.Interrupt) {
+		signal.Notify(make(chan os.Signal, 1), os.Interrupt)
+	}
+	testkit.Main(m)
+}
 
 type page struct {
 	// path is relative to the checkout.
