@@ -94,9 +94,18 @@ func (m *Mesh) catchUpWithHome() error {
 // moveIfAsked takes the agent into the charter's mesh if it is not there, and
 // returns how many members of the old one it could tell.
 func (m *Mesh) moveIfAsked() (told int, err error) {
+	content, _ := files.Read(m.options.FS, m.charterPath()) // readCharter meets any fault again
+	if len(content) > 0 && bytes.Equal(content, m.followed) {
+		return 0, nil
+	}
+	m.followed = nil
 	c, current, err := m.readCharter()
-	if err != nil || c.FirstRoll.ID() == current {
+	if err != nil {
 		return 0, err
+	}
+	if c.FirstRoll.ID() == current {
+		m.followed = content
+		return 0, nil
 	}
 	if told, err = m.move(c.FirstRoll); err != nil {
 		return 0, err

@@ -64,6 +64,7 @@ type Mesh struct {
 	cards     map[string]card // siblings', by file name
 	published presence
 	book      addressBook
+	followed  []byte // the charter, if the agent was last found to be in its mesh
 
 	mu       sync.Mutex
 	station  *station // nil while there is nobody to talk to
