@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"time"
@@ -52,8 +51,9 @@ type contender struct {
 }
 
 func peerScript(name string) (string, error) {
-	script := filepath.Join(testkit.Root(), "bridge/bench/peers/node_modules", name, "dist/index.js")
-	if _, err := os.Stat(script); err != nil {
+	// The FTS5 server does nothing if it is started by way of a link.
+	script, err := filepath.EvalSymlinks(filepath.Join(testkit.Root(), "bridge/bench/peers/node_modules", name, "dist/index.js"))
+	if err != nil {
 		return "", fmt.Errorf("%s needs Node and \"npm ci --prefix bridge/bench/peers\": %w", name, err)
 	}
 	return script, nil
