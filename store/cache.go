@@ -12,8 +12,9 @@ const (
 	leastCache = 32 << 20 // memtables are charged to it, so keep it several times their size
 	cacheStep  = 8 << 20
 	cacheSteps = 12
-	// recordsPerStep is how many records earn another step.
-	recordsPerStep = 125_000
+	// Past recordsForLeast, each recordsPerStep earn another step.
+	recordsForLeast = 500_000
+	recordsPerStep  = 60_000
 )
 
 type blockCache struct {
@@ -34,7 +35,7 @@ func newBlockCache() *blockCache {
 func (c *blockCache) growFor(records uint64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for len(c.withheld) > 0 && uint64(cacheSteps-len(c.withheld)) < records/recordsPerStep {
+	for len(c.withheld) > 0 && records > recordsForLeast+uint64(cacheSteps-len(c.withheld))*recordsPerStep {
 		c.withheld[0]()
 		c.withheld = c.withheld[1:]
 	}

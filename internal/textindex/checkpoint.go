@@ -37,7 +37,7 @@ func (x *Index) WriteTo(w io.Writer) (int64, error) {
 type Snapshot struct {
 	index   *Index
 	classes []classTotals
-	terms   []term
+	terms   int
 	briefs  []brief
 	times   []int64
 	details []detail
@@ -48,41 +48,63 @@ func (x *Index) Snapshot() Snapshot {
 	x.saving.RLock()
 	x.mu.RLock()
 	defer x.mu.RUnlock()
-	return Snapshot{x, slices.Clone(x.classes[1:]), slices.Clone(x.words.terms[1:]), x.briefs, x.times, x.details}
+	return Snapshot{x, slices.Clone(x.classes[1:]), len(x.words.terms) - 1, x.briefs, x.times, x.details}
 }
 
 // Release ends the snapshot.
 func (s Snapshot) Release() { s.index.saving.RUnlock() }
 
+// eachTerm visits the snapshot's terms. It copies a few at a time, since all of them would take much memory.
+func (s Snapshot) eachTerm(visit func(t term, stem string)) {
+	const few = 1024
+	var terms []term
+	var stems [few]string
+	for first := 1; first <= s.terms; first += few {
+		s.index.mu.RLock()
+		terms = append(terms[:0], s.index.words.terms[first:min(first+few, s.terms+1)]...)
+		for i := range terms {
+			t := &terms[i]
+			if n := len(t.postings); n > 0 && int(t.postings[n-1].doc()) >= len(s.briefs) {
+				end, _ := position(t.postings, docID(len(s.briefs)))
+				t.postings = t.postings[:end]
+			}
+			if stems[i] = ""; t.inflected {
+				stems[i] = s.index.words.stems[termID(first+i)]
+			}
+		}
+		s.index.mu.RUnlock()
+		for i, t := range terms {
+			visit(t, stems[i])
+		}
+	}
+}
+
 // WriteTo saves a checkpoint.
 func (s Snapshot) WriteTo(w io.Writer) (int64, error) {
-	classes, terms, briefs, times, details := s.classes, s.terms, s.briefs, s.times, s.details
 	e := encoder{w: w}
-	e.numbers(Version, uint64(len(classes)), uint64(len(briefs)), uint64(len(terms)))
-	for _, c := range classes {
+	e.numbers(Version, uint64(len(s.classes)), uint64(len(s.briefs)), uint64(s.terms))
+	for _, c := range s.classes {
 		e.texts(c.class.Kind, c.class.Author, c.class.Caller, c.class.Project)
 		e.numbers(uint64(c.class.Visibility))
 	}
-	for _, t := range terms {
-		e.texts(t.text, t.stem)
-	}
+	s.eachTerm(func(t term, stem string) { e.texts(t.text, stem) })
 	var seq uint64
 	var at int64
-	for i, b := range briefs {
-		d := details[i]
-		e.numbers(d.seq-seq, uint64(times[i]-at), uint64(b.class), uint64(b.length), uint64(b.traits),
+	for i, b := range s.briefs {
+		d := s.details[i]
+		e.numbers(d.seq-seq, uint64(s.times[i]-at), uint64(b.class), uint64(b.length), uint64(b.traits),
 			uint64(d.thread), uint64(d.same))
 		e.chunk = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(e.chunk, d.links[0]), d.links[1])
-		seq, at = d.seq, times[i]
+		seq, at = d.seq, s.times[i]
 	}
-	for _, t := range terms {
+	s.eachTerm(func(t term, _ string) {
 		e.numbers(uint64(len(t.postings)))
 		var previous posting
 		for _, p := range t.postings {
 			e.numbers(uint64(p - previous))
 			previous = p
 		}
-	}
+	})
 	e.flush()
 	return e.written, e.err
 }
@@ -99,20 +121,23 @@ func Read(r io.Reader) (*Index, error) {
 		c := Class{Kind: d.text(), Author: d.text(), Caller: d.text(), Project: d.text(), Visibility: uint8(d.number())}
 		x.classes = append(x.classes, classTotals{class: c})
 	}
-	vocabulary := make([]term, 1, promised(terms)+1)
-	for len(vocabulary) <= terms && d.err == nil {
-		vocabulary = append(vocabulary, term{text: d.text(), stem: d.text()})
+	// Taking new memory from the system is half the work, and so is shared with another core.
+	var helper sync.WaitGroup
+	helper.Go(func() { x.reserve(promised(docs)) })
+	x.words.terms = make([]term, 1, promised(terms)+1)
+	for id := 1; id <= terms && d.err == nil; id++ {
+		x.words.terms = append(x.words.terms, term{text: d.text()})
+		if stem := d.text(); stem != "" {
+			x.words.inflect(termID(id), stem)
+		}
 	}
-	if d.err != nil {
+	if helper.Wait(); d.err != nil {
 		return nil, d.err
 	}
-	x.words.terms = vocabulary
-	// Building the look-ups takes as long as reading the rest, and needs none of it.
-	var lookups sync.WaitGroup
-	lookups.Go(x.words.registerAll)
+	helper.Go(x.words.registerAll)
 	x.readDocs(&d, docs, terms)
 	x.readPostings(&d, docs)
-	lookups.Wait()
+	helper.Wait()
 	if d.err != nil {
 		return nil, d.err
 	}
@@ -121,6 +146,7 @@ func Read(r io.Reader) (*Index, error) {
 			x.classIDs[c.class] = classID(id)
 		}
 	}
+	x.indexGrams()
 	return x, nil
 }
 
@@ -130,10 +156,18 @@ func withRoom(n int) int { return n + n/16 }
 // promised is the room to set aside for a count that nothing has borne out yet.
 func promised(n int) int { return withRoom(min(n, 1<<20)) }
 
+func (x *Index) reserve(docs int) {
+	x.lengths, x.briefs, x.times, x.details = touched[uint8](docs), touched[brief](docs), touched[int64](docs), touched[detail](docs)
+}
+
+// touched returns an empty slice whose room the system has already supplied.
+func touched[T any](room int) []T {
+	items := make([]T, room)
+	clear(items)
+	return items[:0]
+}
+
 func (x *Index) readDocs(d *decoder, docs, terms int) {
-	room := promised(docs)
-	x.briefs, x.times, x.details = make([]brief, 0, room), make([]int64, 0, room), make([]detail, 0, room)
-	x.lengths = make([]uint8, 0, room)
 	var seq uint64
 	var at int64
 	for i := 0; i < docs && d.err == nil; i++ {

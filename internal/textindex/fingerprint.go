@@ -8,8 +8,8 @@ func (x *Index) Fingerprints() map[uint64]uint64 {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	sums := make([]uint64, len(x.briefs))
-	for _, t := range x.words.terms {
-		name := hash(t.text + "\x00" + t.stem)
+	for id, t := range x.words.terms {
+		name := hash(t.text + "\x00" + x.words.stems[termID(id)])
 		for _, p := range t.postings {
 			sums[p.doc()] += name * uint64(2*(p&usageMask)+1)
 		}

@@ -14,7 +14,7 @@ import (
 
 // Index is a set of searchable documents.
 type Index struct {
-	// saving keeps Remove out while a checkpoint is written. Add only appends,
+	// saving keeps Remove out while a checkpoint is written or grams are made. Add only appends,
 	// so it goes on meanwhile. It is taken before mu.
 	saving sync.RWMutex
 

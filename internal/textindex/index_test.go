@@ -2,6 +2,8 @@ package textindex
 
 import (
 	"bytes"
+	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -206,8 +208,26 @@ func FuzzAnyTextCanBeAddedAndRemoved(f *testing.F) {
 		if at := BestPassage("No. "+text, text); at < 0 || at > len(text)+4 {
 			t.Errorf("the best passage of %q is at %d", text, at)
 		}
-		if x.Remove(d); x.words.byText.taken+len(x.words.byStem) > 0 {
+		if x.Remove(d); x.words.byText.taken+len(x.words.byStem)+len(x.words.stems) > 0 {
 			t.Errorf("%q left %v", text, x.words.terms)
 		}
 	})
+}
+
+func TestASnapshotLeavesOutWhatIsAddedLater(t *testing.T) {
+	x := New()
+	for seq := range uint64(1500) {
+		x.Add(Doc{Seq: seq + 1, Text: fmt.Sprint("burning word", seq)})
+	}
+	want, snapshot := x.Fingerprints(), x.Snapshot()
+	x.Add(Doc{Seq: 2000, Text: "burning word7 again"})
+	var saved bytes.Buffer
+	_, err := snapshot.WriteTo(&saved)
+	if snapshot.Release(); err != nil {
+		t.Fatal(err)
+	}
+	loaded, err := Read(&saved)
+	if err != nil || !maps.Equal(loaded.Fingerprints(), want) {
+		t.Errorf("the checkpoint is not the index as it was: %v", err)
+	}
 }

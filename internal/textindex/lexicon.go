@@ -9,13 +9,13 @@ import (
 // that holds only ids: unlike a map, it gives the collector nothing to read.
 type lexicon struct {
 	seed maphash.Seed
-	// Each slot is 32 bits of a text's hash and then the termID, or zero. At most half are taken.
+	// Each slot is 32 bits of a text's hash and then the termID, or zero. At most three quarters are taken.
 	slots []uint64
 	taken int
 }
 
 func newLexicon(room int) lexicon {
-	slots := make([]uint64, 1<<bits.Len(uint(2*room+7)))
+	slots := make([]uint64, 1<<bits.Len(uint(withRoom(room)*4/3+7)))
 	clear(slots) // a new page that is read before it is written costs the system twice
 	return lexicon{seed: maphash.MakeSeed(), slots: slots}
 }
@@ -39,7 +39,7 @@ func (l *lexicon) find(terms []term, text string) (at int, id termID) {
 }
 
 func (l *lexicon) add(text string, id termID) {
-	if l.taken++; 2*l.taken > len(l.slots) {
+	if l.taken++; 4*l.taken > 3*len(l.slots) {
 		old := l.slots
 		l.slots = make([]uint64, 2*len(old))
 		for _, entry := range old {

@@ -23,26 +23,29 @@ func isWord(text string) bool { return text[0] >= ' ' }
 // together by each query, so that typos and fragments are compared with real
 // spellings, and only with those that the reader may see.
 type term struct {
-	text     string // empty once the term is gone
-	stem     string // empty when it is the text
-	postings []posting
-	traits   trait
+	text      string // empty once the term is gone
+	postings  []posting
+	traits    trait
+	inflected bool // whether its stem differs from its text
 }
-
-const gramBuckets = 1 << 13
 
 // A vocabulary finds terms by text, by stem and by part of their spelling.
 type vocabulary struct {
 	terms  []term
 	byText lexicon
-	byStem map[string][]termID // only the terms that differ from their stem
-	byGram [gramBuckets][]termID
+	// Only inflected terms are in these two.
+	stems  map[termID]string
+	byStem map[string][]termID
+	// byGram is nil while it is being made, after a checkpoint is read.
+	byGram *gramIndex
 }
 
 func newVocabulary() *vocabulary {
 	return &vocabulary{
 		terms:  make([]term, 1),
 		byText: newLexicon(0),
+		stems:  map[termID]string{},
+		byGram: new(gramIndex),
 		byStem: map[string][]termID{},
 	}
 }
@@ -58,56 +61,39 @@ func (v *vocabulary) intern(text string) termID {
 	if id := v.id(text); id != 0 {
 		return id
 	}
-	t := term{text: strings.Clone(text)}
+	text = strings.Clone(text)
+	id := termID(len(v.terms))
+	v.terms = append(v.terms, term{text: text})
 	if isWord(text) {
-		if s := stem(t.text); s != text {
-			t.stem = s
+		if s := stem(text); s != text {
+			v.inflect(id, s)
 		}
 	}
-	v.terms = append(v.terms, t)
-	id := termID(len(v.terms) - 1)
 	v.register(id)
-	v.registerGrams(id)
+	if v.byGram != nil {
+		v.byGram.add(text, id)
+	}
 	return id
 }
 
-// register enters a term in the look-ups by text and stem. Ids are registered in rising order.
+// inflect gives a term a stem other than its text. Ids come in rising order.
+func (v *vocabulary) inflect(id termID, stem string) {
+	v.terms[id].inflected, v.stems[id], v.byStem[stem] = true, stem, append(v.byStem[stem], id)
+}
+
 func (v *vocabulary) register(id termID) {
 	t := &v.terms[id]
 	t.traits = traitsOfWord[t.text]
 	v.byText.add(t.text, id)
-	if t.stem != "" {
-		v.byStem[t.stem] = append(v.byStem[t.stem], id)
-	}
 }
 
-func (v *vocabulary) registerGrams(id termID) {
-	var room [maxWordBytes]uint32
-	for _, bucket := range gramsOfTerm(room[:0], v.terms[id].text) {
-		if ids := v.byGram[bucket]; len(ids) == 0 || ids[len(ids)-1] != id {
-			v.byGram[bucket] = append(ids, id)
-		}
-	}
-}
-
-// registerAll makes the look-ups of loaded terms. It counts first, so that no list has to grow.
+// registerAll enters the terms of a checkpoint.
 func (v *vocabulary) registerAll() {
 	v.byText = newLexicon(len(v.terms))
-	var sizes [gramBuckets]int
-	var room [maxWordBytes]uint32
 	for id := range v.terms {
-		if text := v.terms[id].text; text != "" {
+		if v.terms[id].text != "" {
 			v.register(termID(id))
-			for _, bucket := range gramsOfTerm(room[:0], text) {
-				sizes[bucket]++
-			}
 		}
-	}
-	for bucket, size := range &sizes {
-		v.byGram[bucket] = make([]termID, 0, withRoom(size))
-	}
-	for id := range v.terms {
-		v.registerGrams(termID(id))
 	}
 }
 
@@ -124,12 +110,12 @@ func (v *vocabulary) unpost(id termID, doc docID) bool {
 	}
 	at, _ := v.byText.find(v.terms, t.text)
 	v.byText.remove(at)
-	if v.byStem[t.stem] = without(v.byStem[t.stem], id); len(v.byStem[t.stem]) == 0 {
-		delete(v.byStem, t.stem)
+	stem := v.stems[id]
+	if v.byStem[stem] = without(v.byStem[stem], id); len(v.byStem[stem]) == 0 {
+		delete(v.byStem, stem)
 	}
-	for _, bucket := range gramsOfTerm(nil, t.text) {
-		v.byGram[bucket] = without(v.byGram[bucket], id)
-	}
+	delete(v.stems, id)
+	v.byGram.remove(t.text, id)
 	*t = term{}
 	return true
 }
@@ -146,64 +132,8 @@ func (v *vocabulary) postings(text string) []posting { return v.terms[v.id(text)
 // forms returns the terms that have the stem s.
 func (v *vocabulary) forms(s string) []termID {
 	ids := slices.Clip(v.byStem[s])
-	if id := v.id(s); id != 0 && v.terms[id].stem == "" {
+	if id := v.id(s); id != 0 && !v.terms[id].inflected {
 		ids = append(ids, id)
 	}
 	return ids
-}
-
-// containing returns a list with every word that holds part, among others.
-// Part has at least three bytes; a space in it stands for the edge of a word.
-func (v *vocabulary) containing(part string) []termID {
-	var shortest, next []termID
-	for _, bucket := range grams(nil, part) {
-		switch ids := v.byGram[bucket]; {
-		case len(ids) == 0:
-			return nil
-		case shortest == nil || len(ids) < len(shortest):
-			shortest, next = ids, shortest
-		case next == nil || len(ids) < len(next):
-			next = ids
-		}
-	}
-	// Stepping through a second list costs far less than reading the words that it rules out.
-	const worthStepping = 16
-	if next == nil || len(next) > worthStepping*len(shortest) {
-		return shortest
-	}
-	return common(shortest, next)
-}
-
-// common returns the ids that are on both of two sorted lists.
-func common(a, b []termID) (both []termID) {
-	for _, id := range a {
-		for len(b) > 0 && b[0] < id {
-			b = b[1:]
-		}
-		if len(b) > 0 && b[0] == id {
-			both = append(both, id)
-		}
-	}
-	return both
-}
-
-// gramsOfTerm appends the buckets of a word with a space on either side.
-func gramsOfTerm(buckets []uint32, text string) []uint32 {
-	n := len(text)
-	if n < 3 || !isWord(text) {
-		return buckets
-	}
-	return append(grams(append(buckets, bucketOf(' ', text[0], text[1])), text), bucketOf(text[n-2], text[n-1], ' '))
-}
-
-// grams appends the bucket of each run of three bytes.
-func grams(buckets []uint32, text string) []uint32 {
-	for i := 2; i < len(text); i++ {
-		buckets = append(buckets, bucketOf(text[i-2], text[i-1], text[i]))
-	}
-	return buckets
-}
-
-func bucketOf(a, b, c byte) uint32 {
-	return (uint32(a)<<16 | uint32(b)<<8 | uint32(c)) * 2654435761 >> 16 % gramBuckets
 }

@@ -13,7 +13,7 @@ import (
 // is mostly the text index and cheap to scan.
 const (
 	leastGarbage = 24 << 20
-	leastPercent = 40
+	leastPercent = 25
 	mostPercent  = 400
 )
 
@@ -48,6 +48,8 @@ func tendMemory(ctx context.Context) {
 			debug.FreeOSMemory()
 			_ = releaseProgramPages() // failing only leaves them resident
 			atLastReturn = allocated
+		} else if atLastTick == 0 {
+			_ = releaseProgramPages() // a daemon that is busy from the start has no more use for most of them
 		}
 		atLastTick = allocated
 	}
