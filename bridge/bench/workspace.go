@@ -42,8 +42,8 @@ func (w *workspace) build() error {
 	if runtime.GOOS == "windows" {
 		w.binary += ".exe"
 	}
-	command := exec.Command("go", "build", "-o", w.binary, ".")
-	command.Dir = testkit.Root()
+	command := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", w.binary, ".")
+	command.Dir, command.Env = testkit.Root(), append(os.Environ(), "CGO_ENABLED=0") // as a release is built
 	_, err := output(command)
 	return err
 }
