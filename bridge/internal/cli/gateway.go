@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/meshbridge/meshbridge/bridge/internal/config"
+	"github.com/meshbridge/meshbridge/bridge/internal/console"
 	"github.com/meshbridge/meshbridge/bridge/internal/gateway"
 )
 
@@ -54,6 +55,6 @@ func (a *app) gatewayOptions(settings config.Config, port gateway.Port, logger *
 	return gateway.Options{
 		BaseURL: port.URL, Version: version(), Logger: logger,
 		Hosts: settings.HTTP.Hosts, Toolsets: settings.HTTP.Tools, MaxBodyBytes: int64(settings.HTTP.MaxBodyMB) << 20,
-		RequestsPerSecond: settings.HTTP.RequestsPerSecond, OIDC: settings.OIDC, TLS: port.TLS,
+		RequestsPerSecond: settings.HTTP.RequestsPerSecond, OIDC: settings.OIDC, TLS: port.TLS, Page: console.Page(),
 	}
 }

@@ -118,6 +118,7 @@ func (a *app) printAddresses(url, did string, networks *networks) error {
 		p.line("  MCP    %s/mcp", url)
 		p.line("  A2A    %s/a2a, with its card at /.well-known/agent-card.json", url)
 		p.line("  REST   POST %s/v1/OPERATION, described at /openapi.json", url)
+		p.line("  Page   %s/, the console", url)
 		p.line("  Also   /graphql, /v1/events, /metrics and /healthz")
 		p.line("Callers need a bearer token: meshbridge%s token create --role write", a.placeFlags())
 		networks.describe(p)

@@ -2,7 +2,8 @@
 //
 // It has a loopback port of its own, in the process that the person started.
 // Links and sessions exist only in that process's memory, so no token, door or
-// operation leads to one, and all of them end with it.
+// operation leads to one, and all of them end with it. The same page is on
+// serve's port, where it has only a token's rights.
 package console
 
 import (

@@ -53,3 +53,23 @@ func newFiles() http.Handler {
 		http.ServeFileFS(w, r, static, name)
 	})
 }
+
+// Page returns the page's routes for serve's port, where it signs in with a token and does what that may do.
+func Page() map[string]http.Handler {
+	files := newFiles()
+	routes := map[string]http.Handler{"GET /{$}": files}
+	entries, _ := static.ReadDir("static")
+	for _, entry := range entries {
+		if entry.IsDir() {
+			routes["GET /"+entry.Name()+"/"] = files
+		} else {
+			routes["GET /"+entry.Name()] = files
+		}
+	}
+	routes["GET /lib/port.js"] = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r = r.Clone(r.Context())
+		r.URL.Path = "/lib/port-of-serve.js"
+		files.ServeHTTP(w, r)
+	})
+	return routes
+}

@@ -103,10 +103,6 @@ func TestOneCallersRateIsNotAnothers(t *testing.T) {
 	s.expect(http.StatusOK, "GET /healthz", "")
 }
 
-func TestABrowserIsPointedToTheConsole(t *testing.T) {
-	holds(t, start(t).showing("").expect(http.StatusOK, "GET /", "").text, "meshbridge ui")
-}
-
 func TestTheTrailTheLogAndTheMetricsCountRequestsAndQuoteNone(t *testing.T) {
 	s := start(t).holding(`{"role": "write", "name": "ci"}`)
 	s.expect(http.StatusCreated, "POST /v1/diary", `{"content": "swordfish"}`, "Idempotency-Key", "swordfish")

@@ -41,6 +41,8 @@ type Options struct {
 	A2A *a2a.Server
 	// Console, if set, is the console's page, and the server then has only that and /v1.
 	Console http.Handler
+	// Page is the console's page beside the other routes, by pattern. It holds no data.
+	Page map[string]http.Handler
 	// Hosts are the names that requests may use, besides BaseURL's and loopback's.
 	Hosts []string
 	// Toolsets is what /mcp offers to a client that names none.
@@ -101,7 +103,9 @@ func (g *gateway) routes() http.Handler {
 		return g.consoleRoutes()
 	}
 	mux := http.NewServeMux()
-	mux.Handle("GET /{$}", g.open(http.HandlerFunc(signpost)))
+	for pattern, handler := range g.options.Page {
+		mux.Handle(pattern, g.open(handler))
+	}
 	mux.HandleFunc("GET /healthz", g.health)
 	mux.Handle("GET /openapi.json", g.open(rest.NewOpenAPIHandler(g.options.Version)))
 	g.routeA2A(mux)
@@ -123,13 +127,6 @@ func (g *gateway) routes() http.Handler {
 		}
 	}
 	return mux
-}
-
-// signpost is for a person who opens the address that serve prints.
-func signpost(w http.ResponseWriter, _ *http.Request) {
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	fmt.Fprint(w, "This is a meshbridge agent's port for programs: /mcp, /a2a, and the routes in /openapi.json.\n"+
-		"To look into its memory in a browser, run: meshbridge ui\n")
 }
 
 // healthTime is how long a write may take before the node counts as unhealthy.

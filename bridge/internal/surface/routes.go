@@ -14,6 +14,7 @@ import (
 
 	"github.com/meshbridge/meshbridge/a2a"
 	"github.com/meshbridge/meshbridge/bridge/internal/config"
+	"github.com/meshbridge/meshbridge/bridge/internal/console"
 	"github.com/meshbridge/meshbridge/bridge/internal/gateway"
 	"github.com/meshbridge/meshbridge/bridge/internal/gateway/rest"
 	"github.com/meshbridge/meshbridge/hardcore"
@@ -39,6 +40,7 @@ func listRoutes(scratch string) error {
 	}
 	defer board.Close()
 	routes := gateway.Routes(node, gateway.Options{
+		Page:    map[string]http.Handler{"GET /{$}": console.Page()["GET /{$}"]}, // its files are its own affair
 		BaseURL: address, A2A: agent, Hooks: http.NotFoundHandler(), OIDC: config.OIDC{Issuer: address}, Logger: slog.New(slog.DiscardHandler),
 	})
 	listOpenAPI()

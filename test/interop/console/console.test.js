@@ -223,6 +223,33 @@ test("another site in the same browser can't read, post or frame", async () => {
   assert.doesNotMatch(JSON.stringify(await call('me', 'diary_read')), /planted/);
 });
 
+test("serve has the page at its root, with a token's rights", async () => {
+  await call('me', 'concept_remember', { name: 'Strongbox', facts: ['the strongbox is private'] });
+  await call('me', 'concept_publish', { name: 'Noticeboard', facts: ['the strongbox has been moved'] });
+  const { token } = await call('me', 'token_create', { role: 'read' });
+  const serve = await start('--name', 'me', 'serve', '--port', '0');
+  const visitor = await browser.newPage();
+  try {
+    await visitor.goto(serve.url);
+    await visitor.getByRole('button', { name: 'Use a token' }).click();
+    for (const attempt of ['mb_wrong', token]) {
+      await visitor.getByRole('textbox', { name: 'Token' }).fill(attempt);
+      await visitor.getByRole('button', { name: 'Sign in' }).click();
+      if (attempt !== token) await visitor.locator('dialog .problem', { hasText: /token/ }).waitFor();
+    }
+    await visitor.getByRole('heading', { name: 'Overview' }).waitFor();
+    await visitor.getByText('Live', { exact: true }).waitFor();
+    await visit(visitor, 'search?q=strongbox');
+    assert.match(await visitor.getByRole('main').innerText(), /has been moved/);
+    assert.doesNotMatch(await visitor.getByRole('main').innerText(), /is private/);
+    await visitor.getByRole('button', { name: 'Sign out' }).click();
+    await visitor.getByRole('button', { name: 'Use a token' }).waitFor();
+  } finally {
+    await visitor.close();
+    assert.equal(await serve.stop(), 0);
+  }
+});
+
 test("the demo's views fit a phone, and its dispute can be settled", async () => {
   const demo = await start('demo', '--keep', '--no-open');
   try {

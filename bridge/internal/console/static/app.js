@@ -1,9 +1,11 @@
 // Signs in, and then keeps the page showing the view that the address names.
-import { Failure, hasSession, signIn, signOut } from './lib/api.js';
+import { Failure, hasSession, signIn, signInWithToken, signOut } from './lib/api.js';
 import { agents } from './lib/agents.js';
+import { ask, input } from './lib/dialog.js';
 import { byId, h, swap } from './lib/dom.js';
 import { changes, follow } from './lib/live.js';
 import { empty } from './lib/parts.js';
+import { takesTokens } from './lib/port.js';
 import { currentRoute } from './lib/route.js';
 import { setUpShell, showLinkState, showPlace, showSummary } from './lib/shell.js';
 
@@ -118,7 +120,18 @@ function showSignedOut(why) {
     h('img', { src: '/icon.svg', alt: '', width: 48, height: 48 }),
     h('h1', {}, 'Sign in from your terminal'),
     h('p', {}, why),
-    h('p', {}, 'Run ', h('code', {}, 'meshbridge ui'), ', or press Enter where it is running, and open the link that it prints.')));
+    h('p', {}, 'Run ', h('code', {}, 'meshbridge ui'), ', or press Enter where it is running, and open the link that it prints.'),
+    takesTokens && h('p', {}, 'Or stay on this port, with only the rights of a token from ', h('code', {}, 'meshbridge token create'), '.'),
+    takesTokens && h('p', {}, h('button.primary', { onclick: askForToken }, 'Use a token'))));
+}
+
+function askForToken() {
+  ask({
+    title: 'Use a token',
+    body: input('Token', 'token', { type: 'password', required: true }),
+    confirm: 'Sign in',
+    run: ({ token }) => signInWithToken(token).then(() => location.reload()),
+  });
 }
 
 async function start() {

@@ -1,4 +1,5 @@
 // The session, and calls to the public operations.
+import { takesTokens } from './port.js';
 
 /** @import { Results } from './types.js' */
 
@@ -21,7 +22,7 @@ export const hasSession = () => session() !== '';
 /** @param {string} method @param {string} path @param {string} secret @param {string} [body] */
 async function request(method, path, secret, body) {
   const response = await fetch(path, { method, body, headers: { Authorization: `Bearer ${secret}`, 'Content-Type': 'application/json' } })
-    .catch(() => { throw new Failure('offline', 'The console does not answer. Is "meshbridge ui" still running?'); });
+    .catch(() => { throw new Failure('offline', `The console does not answer. Is "meshbridge ${takesTokens ? 'serve' : 'ui'}" still running?`); });
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({ kind: 'internal', detail: `The console answered ${response.status}.` }));
   if (response.status === 401 && secret === session()) localStorage.removeItem(sessionKey);
@@ -34,10 +35,16 @@ export async function signIn(link) {
   localStorage.setItem(sessionKey, (await response.json()).session);
 }
 
+/** @param {string} token A bearer token, which is kept only if the node knows it. */
+export async function signInWithToken(token) {
+  await request('POST', '/v1/mesh_status', token, '{}');
+  localStorage.setItem(sessionKey, token);
+}
+
 export async function signOut() {
   const ended = session();
   localStorage.removeItem(sessionKey);
-  await request('DELETE', '/session', ended);
+  if (!takesTokens) await request('DELETE', '/session', ended);
 }
 
 /**
