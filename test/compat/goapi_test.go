@@ -18,7 +18,7 @@ func goAPI(t *testing.T, dir string) []string {
 	t.Helper()
 	exports, public := map[string]string{}, []string{}
 	a := &api{module: strings.TrimSpace(output(t, dir, "go", "list", "-m")), aliases: map[*types.TypeName]string{}}
-	for _, path := range strings.Fields(output(t, dir, "go", "list", "-f", `{{if and .GoFiles (ne .Name "main")}}{{.ImportPath}}{{end}}`, "./...")) {
+	for path := range strings.FieldsSeq(output(t, dir, "go", "list", "-f", `{{if and .GoFiles (ne .Name "main")}}{{.ImportPath}}{{end}}`, "./...")) {
 		if !isInternal(path) {
 			public = append(public, path)
 		}

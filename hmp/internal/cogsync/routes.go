@@ -206,7 +206,7 @@ func (r *routes) branch(cargo load, to []*Link, seek roster) {
 	}
 	rank := func(l *Link) uint32 { return binary.BigEndian.Uint32(l.name[:]) ^ r.order }
 	slices.SortFunc(relays, func(a, b *Link) int { return cmp.Compare(rank(a), rank(b)) })
-	to = append(relays, leaves...)
+	to = slices.Concat(relays, leaves)
 	heads, rest, sharers := to, []*Link(nil), min(len(relays), branches)
 	if len(to) > branches && sharers > 0 {
 		heads, rest = to[:branches], to[branches:]

@@ -74,16 +74,16 @@ func (tx *Tx) expireRetries(days [2]string) {
 	if len(kept) > 0 && kept[0] == days[0] {
 		return
 	}
-	still := days[0]
+	still := []string{days[0]}
 	for _, day := range kept {
 		if day == days[1] {
-			still += " " + day
+			still = append(still, day)
 		} else if day != days[0] {
 			tx.records.DropLocals(keysSpace + day)
 			tx.records.DropLocals(resultsSpace + day)
 		}
 	}
-	tx.records.SetLocal(nodeSpace, "retry days", []byte(still))
+	tx.records.SetLocal(nodeSpace, "retry days", []byte(strings.Join(still, " ")))
 }
 
 // forgetResults drops the results kept here, and lets caches elsewhere know to drop theirs.
