@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"iter"
@@ -148,16 +149,20 @@ func (tx *Tx) decode(seq uint64, raw []byte) *Record {
 
 // Find yields the records indexed under a key's name, in order.
 func (tx *Tx) Find(key Key) iter.Seq[*Record] {
-	return func(yield func(*Record) bool) {
-		it := tx.borrow()
-		if it == nil {
+	return func(yield func(*Record) bool) { tx.forwards(tx.store.indexName(key), nil, yield) }
+}
+
+// forwards yields the records of one name's index entries, from low to before high,
+// if there is one. Unlike a scan it passes over the tables whose filters lack the name.
+func (tx *Tx) forwards(low, high []byte, yield func(*Record) bool) {
+	it := tx.borrow()
+	if it == nil {
+		return
+	}
+	defer tx.giveBack(it)
+	for ok := it.SeekPrefixGE(low); ok && (high == nil || bytes.Compare(it.Key(), high) < 0); ok = it.Next() {
+		if r := tx.At(trailingSeq(it.Key())); r == nil || !yield(r) {
 			return
-		}
-		defer tx.giveBack(it)
-		for ok := it.SeekPrefixGE(tx.store.indexName(key)); ok; ok = it.Next() {
-			if r := tx.At(trailingSeq(it.Key())); r == nil || !yield(r) {
-				return
-			}
 		}
 	}
 }
@@ -184,6 +189,10 @@ func (tx *Tx) Between(key Key, from, to Place) iter.Seq[*Record] {
 	}
 	return func(yield func(*Record) bool) {
 		if from == to {
+			return
+		}
+		if !backwards {
+			tx.forwards(append(low, 0), high, yield)
 			return
 		}
 		for it := range tx.scan(append(low, 0), high, backwards) {

@@ -3,6 +3,7 @@ package graph
 import (
 	"cmp"
 	"iter"
+	"slices"
 
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
 	"github.com/meshbridge/meshbridge/hmp/internal/op"
@@ -118,7 +119,8 @@ func (c Concept) source(tx *ledger.Tx) *store.Record {
 	if len(c.Versions) == 0 {
 		return firstLive(tx, c.ID)
 	}
-	return tx.Get(cmp.Or(c.sources[descriptionField], c.sources[nameField]))
+	id := cmp.Or(c.sources[descriptionField], c.sources[nameField])
+	return c.Versions[slices.IndexFunc(c.Versions, func(v ledger.Statement[Version]) bool { return v.ID == id })].Record
 }
 
 // disputes returns a claim's first few, so that a flood of objections can't fill the reply.
