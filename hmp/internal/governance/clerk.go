@@ -48,6 +48,7 @@ type Clerk struct {
 
 type basis struct {
 	roll    store.ID
+	society ledger.Society
 	current bool
 }
 
@@ -139,7 +140,7 @@ func (c *Clerk) work(tx *ledger.Tx, ids []store.ID) (again time.Time, err error)
 		if err != nil {
 			return again, err
 		}
-		if now := (basis{roll.ID(), c.current(tx, roll)}); now != c.basis {
+		if now := (basis{roll.ID(), tx.Society(), c.current(tx, roll)}); now != c.basis {
 			c.basis, ids = now, append(ids, pending(tx)...)
 		} else if !first {
 			break

@@ -33,12 +33,17 @@ func everSeated(rolls []consensus.Roll, did string) bool {
 }
 
 // seekSeats asks for this agent's seat, and those that it promised, of each roll until they are given.
+// It also has pending proposals judged again when members or ratings change, which may come after them.
 func (c *Clerk) seekSeats(ctx context.Context) {
 	const rest = 50 * time.Millisecond // a busy store would otherwise wake it for every write
+	var society ledger.Society
 	for ctx.Err() == nil {
 		next, wanted := c.ledger.Changes().Next, false
 		err := c.ledger.View(ctx, ledger.System, func(tx *ledger.Tx) error {
-			wanted = len(c.seatsToAskFor(tx)) > 0
+			if tx.Society() != society && len(pending(tx)) > 0 {
+				c.ledger.Rouse(consensus.Watcher)
+			}
+			society, wanted = tx.Society(), len(c.seatsToAskFor(tx)) > 0
 			return nil
 		})
 		if err == nil && wanted {

@@ -151,3 +151,15 @@ func TestExpellingASeatUndoesNoResult(t *testing.T) {
 	settle(nodes[:2]...)
 	reaches(id, "accepted", nodes[0], nodes[1].Reopen())
 }
+
+// A proposal can outrun the rating by which it is to be judged.
+func TestAProposalIsJudgedAgainWhenTrustChanges(t *testing.T) {
+	t.Parallel()
+	net := nodetest.NewNet(t)
+	host := net.Node()
+	guest := net.Node(wantsSeat).Join(host, `{}`)
+	host.Await("items.#.kind", `["ballot"]`, "inbox", `{}`)
+	settle(host, guest)
+	host.Do("trust_rate", `{"agent": %s, "trust": 0.9}`, guest.DID())
+	guest.Await("agents.#.weight", `[100,70]`, "consensus_roll", `{}`)
+}
