@@ -232,7 +232,7 @@ func TestAWrongPageFails(t *testing.T) {
 	for text, want := range map[string]string{
 		"```sh\nmeshbridge version extra\n```":                   "exited with 2, not 0",
 		"```sh\nmeshbridge version # exits with 3\n```":          "exited with 0, not 3",
-		"```sh\nV=$(meshbridge no-such-command)\n```":                    "exited with 2",
+		"```sh\nV=$(meshbridge no-such-command)\n```":            "exited with 2",
 		"```console\n$ printf 'a\\nb\\n'\nb\na\n```":             "printed something else",
 		"```console\n$ V=kept\n$ echo $V\nlost\n```":             "It printed:\nkept",
 		"```sh\nmeshbridge serve --vote maybe &\n```":            "ended by itself",
