@@ -15,6 +15,8 @@ import (
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/meshbridge/meshbridge/internal/files"
 )
 
 // An FS guards one opening of Pebble.
@@ -68,17 +70,9 @@ func (d *FS) create(name string, category vfs.DiskWriteCategory, onDisk func() (
 func (d *FS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
 	if strings.HasPrefix(d.PathBase(name), "marker.") {
 		// Pebble syncs the folder only afterwards, so a power cut could keep a marker and lose the manifest that it names.
-		_ = d.try(func() error { return d.syncDir(d.PathDir(name)) }) // a failure is kept
+		_ = d.try(func() error { return files.SyncDir(d.FS, d.PathDir(name)) }) // a failure is kept
 	}
 	return d.create(name, category, func() (vfs.File, error) { return d.FS.Create(name, category) })
-}
-
-func (d *FS) syncDir(path string) error {
-	dir, err := d.FS.OpenDir(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }
 
 // ReuseForWrite implements vfs.FS.
