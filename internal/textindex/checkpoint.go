@@ -40,7 +40,7 @@ type Snapshot struct {
 	terms   int
 	briefs  []brief
 	times   []int64
-	details []detail
+	details column[detail]
 }
 
 // Snapshot returns the index as it is.
@@ -48,33 +48,32 @@ func (x *Index) Snapshot() Snapshot {
 	x.saving.RLock()
 	x.mu.RLock()
 	defer x.mu.RUnlock()
-	return Snapshot{x, slices.Clone(x.classes[1:]), len(x.words.terms) - 1, x.briefs, x.times, x.details}
+	return Snapshot{x, slices.Clone(x.classes[1:]), x.words.terms.len - 1, x.briefs, x.times, x.details}
 }
 
 // Release ends the snapshot.
 func (s Snapshot) Release() { s.index.saving.RUnlock() }
 
-// eachTerm visits the snapshot's terms. It copies a few at a time, since all of them would take much memory.
-func (s Snapshot) eachTerm(visit func(t term, stem string)) {
+// A savedTerm is a term as it was at the snapshot.
+type savedTerm struct {
+	text, stem string
+	postings   []posting
+}
+
+// eachTerm visits the snapshot's terms. It reads a few at a time, so that Add never waits long.
+func (s Snapshot) eachTerm(visit func(savedTerm)) {
 	const few = 1024
-	var terms []term
-	var stems [few]string
+	var terms []savedTerm
+	then, words := view{end: docID(len(s.briefs))}, s.index.words
 	for first := 1; first <= s.terms; first += few {
+		terms = terms[:0]
 		s.index.mu.RLock()
-		terms = append(terms[:0], s.index.words.terms[first:min(first+few, s.terms+1)]...)
-		for i := range terms {
-			t := &terms[i]
-			if n := len(t.postings); n > 0 && int(t.postings[n-1].doc()) >= len(s.briefs) {
-				end, _ := position(t.postings, docID(len(s.briefs)))
-				t.postings = t.postings[:end]
-			}
-			if stems[i] = ""; t.inflected {
-				stems[i] = s.index.words.stems[termID(first+i)]
-			}
+		for id := termID(first); int(id) < min(first+few, s.terms+1); id++ {
+			terms = append(terms, savedTerm{words.text(id), words.stems[id], then.clip(words.list(id))})
 		}
 		s.index.mu.RUnlock()
-		for i, t := range terms {
-			visit(t, stems[i])
+		for _, t := range terms {
+			visit(t)
 		}
 	}
 }
@@ -87,17 +86,17 @@ func (s Snapshot) WriteTo(w io.Writer) (int64, error) {
 		e.texts(c.class.Kind, c.class.Author, c.class.Caller, c.class.Project)
 		e.numbers(uint64(c.class.Visibility))
 	}
-	s.eachTerm(func(t term, stem string) { e.texts(t.text, stem) })
+	s.eachTerm(func(t savedTerm) { e.texts(t.text, t.stem) })
 	var seq uint64
 	var at int64
 	for i, b := range s.briefs {
-		d := s.details[i]
+		d := s.details.at(i)
 		e.numbers(d.seq-seq, uint64(s.times[i]-at), uint64(b.class), uint64(b.length), uint64(b.traits),
 			uint64(d.thread), uint64(d.same))
 		e.chunk = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(e.chunk, d.links[0]), d.links[1])
 		seq, at = d.seq, s.times[i]
 	}
-	s.eachTerm(func(t term, _ string) {
+	s.eachTerm(func(t savedTerm) {
 		e.numbers(uint64(len(t.postings)))
 		var previous posting
 		for _, p := range t.postings {
@@ -124,11 +123,10 @@ func Read(r io.Reader) (*Index, error) {
 	// Taking new memory from the system is half the work, and so is shared with another core.
 	var helper sync.WaitGroup
 	helper.Go(func() { x.reserve(promised(docs)) })
-	x.words.terms = make([]term, 1, promised(terms)+1)
-	for id := 1; id <= terms && d.err == nil; id++ {
-		x.words.terms = append(x.words.terms, term{text: d.text()})
+	for i := 0; i < terms && d.err == nil; i++ {
+		id := x.words.addTerm(string(d.bytes()))
 		if stem := d.text(); stem != "" {
-			x.words.inflect(termID(id), stem)
+			x.words.inflect(id, stem)
 		}
 	}
 	if helper.Wait(); d.err != nil {
@@ -157,14 +155,8 @@ func withRoom(n int) int { return n + n/16 }
 func promised(n int) int { return withRoom(min(n, 1<<20)) }
 
 func (x *Index) reserve(docs int) {
-	x.lengths, x.briefs, x.times, x.details = touched[uint8](docs), touched[brief](docs), touched[int64](docs), touched[detail](docs)
-}
-
-// touched returns an empty slice whose room the system has already supplied.
-func touched[T any](room int) []T {
-	items := make([]T, room)
-	clear(items)
-	return items[:0]
+	x.lengths, x.briefs, x.times = touched[uint8](docs), touched[brief](docs), touched[int64](docs)
+	x.details.reserve(docs)
 }
 
 func (x *Index) readDocs(d *decoder, docs, terms int) {
@@ -184,22 +176,10 @@ func (x *Index) readDocs(d *decoder, docs, terms int) {
 }
 
 func (x *Index) readPostings(d *decoder, docs int) {
-	// Most lists are short, and are cut from a shared array rather than made one by one.
-	const short, shared = 16, 1 << 12
-	var spare []posting
-	for id := 1; id < len(x.words.terms) && d.err == nil; id++ {
-		var list []posting
-		if n := d.below(docs + 1); n > short {
-			list = make([]posting, n, withRoom(n))
-		} else {
-			if len(spare) < n {
-				spare = make([]posting, shared)
-			}
-			list, spare = spare[:n:n], spare[n:]
-		}
+	for id := termID(1); int(id) < x.words.terms.len && d.err == nil; id++ {
+		list := x.words.allot(id, d.below(docs+1))
 		if d.postings(list); len(list) > 0 && int(list[len(list)-1].doc()) >= docs {
 			d.fail(errCorrupt)
 		}
-		x.words.terms[id].postings = list
 	}
 }

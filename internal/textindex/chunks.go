@@ -50,9 +50,7 @@ type decoder struct {
 	r      io.Reader
 	buffer []byte
 	unread []byte
-	// whole is the chunk as a string, of which texts are parts.
-	whole string
-	err   error
+	err    error
 }
 
 func (d *decoder) fail(err error) {
@@ -78,7 +76,7 @@ func (d *decoder) nextChunk() error {
 	if crc32.ChecksumIEEE(d.buffer) != binary.BigEndian.Uint32(header[4:]) {
 		return errCorrupt
 	}
-	d.unread, d.whole = d.buffer, ""
+	d.unread = d.buffer
 	return nil
 }
 
@@ -111,16 +109,16 @@ func (d *decoder) below(limit int) int {
 
 func (d *decoder) count() int { return d.below(maxDocs + 1) }
 
-func (d *decoder) text() string {
+func (d *decoder) text() string { return string(d.bytes()) }
+
+// bytes returns a text that lasts until the next value is read.
+func (d *decoder) bytes() []byte {
 	size := d.number()
 	if size > uint64(len(d.unread)) {
 		d.fail(errCorrupt)
-		return ""
+		return nil
 	}
-	if d.whole == "" {
-		d.whole = string(d.buffer)
-	}
-	text := d.whole[len(d.buffer)-len(d.unread):][:size]
+	text := d.unread[:size]
 	d.unread = d.unread[size:]
 	return text
 }

@@ -95,7 +95,7 @@ func (p *plan) addGuesses(word string) {
 	}
 	var forms []termID
 	for _, id := range guesses {
-		forms = append(forms, p.words.forms(stem(p.words.terms[id].text))...)
+		forms = append(forms, p.words.forms(stem(p.words.text(id)))...)
 	}
 	slices.Sort(forms)
 	if p.add(p.gather(slices.Compact(forms)), guessShare, topic) {
@@ -116,7 +116,7 @@ func (p *plan) addRelatives(word string, exact clause) {
 	forms := p.words.forms(stem(word))
 	// A far commoner word is one in its own right, as "data" is beside "database".
 	shorter := slices.DeleteFunc(p.abbreviations(word), func(id termID) bool {
-		return p.rarity(p.count(p.clip(p.words.terms[id].postings))) < exact.weight-1
+		return p.rarity(p.count(p.clip(p.words.list(id)))) < exact.weight-1
 	})
 	ids := slices.DeleteFunc(slices.Concat(p.completions(root(word)), shorter),
 		func(id termID) bool { return slices.Contains(forms, id) })

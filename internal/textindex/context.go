@@ -30,14 +30,14 @@ type group struct {
 }
 
 func (v *view) sitting(doc docID) group {
-	if thread := v.details[doc].thread; thread != 0 {
+	if thread := v.detail(doc).thread; thread != 0 {
 		return group{thread, uint64(dayOf(v.times[doc]))}
 	}
 	return group{}
 }
 
 func (v *view) groupsOf(doc docID) [3]group {
-	links := v.details[doc].links
+	links := v.detail(doc).links
 	return [3]group{v.sitting(doc), {key: links[0]}, {key: links[1]}}
 }
 

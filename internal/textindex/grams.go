@@ -1,62 +1,66 @@
 package textindex
 
-import "strings"
+import (
+	"encoding/binary"
+	"slices"
+	"strings"
+)
 
 const gramBuckets = 1 << 13
 
-// A gramIndex lists, in rising order, the words that have each run of three bytes, among others.
-type gramIndex [gramBuckets][]termID
+// A gramIndex lists, in rising order, the words that have each run of three bytes, among
+// others. A word that has gone stays on its lists, and has no text to be matched by.
+type gramIndex [gramBuckets]gramList
+
+type gramList struct {
+	steps []byte // from each id to the next, as varints
+	last  termID
+}
 
 func (g *gramIndex) add(text string, id termID) {
 	var room [maxWordBytes]uint32
 	for _, bucket := range gramsOfTerm(room[:0], text) {
-		if ids := g[bucket]; len(ids) == 0 || ids[len(ids)-1] != id {
-			g[bucket] = append(ids, id)
+		if list := &g[bucket]; list.last != id {
+			list.steps, list.last = binary.AppendUvarint(withSpace(list.steps, binary.MaxVarintLen32), uint64(id-list.last)), id
 		}
 	}
 }
 
-func (g *gramIndex) remove(text string, id termID) {
-	for _, bucket := range gramsOfTerm(nil, text) {
-		g[bucket] = without(g[bucket], id)
+func (l gramList) ids() []termID {
+	ids := make([]termID, 0, len(l.steps))
+	var id termID
+	shift := 0
+	for _, b := range l.steps {
+		if id += termID(b&0x7f) << shift; b < 0x80 {
+			ids, shift = append(ids, id), 0
+		} else {
+			shift += 7
+		}
 	}
+	return ids
 }
 
 // indexGrams makes a loaded index's grams in the background, since that takes
 // as long as the loading. Until then searches read every word, and Remove waits.
 func (x *Index) indexGrams() {
 	x.saving.RLock()
-	loaded := x.words.terms
+	loaded := vocabulary{terms: x.words.terms, texts: textPool{pages: slices.Clone(x.words.texts.pages)}}
 	x.words.byGram = nil
 	go func() {
 		defer x.saving.RUnlock()
-		g := newGramIndex(loaded)
+		g := new(gramIndex)
+		g.addFrom(&loaded, 1)
 		x.mu.Lock()
 		defer x.mu.Unlock()
-		for id := len(loaded); id < len(x.words.terms); id++ {
-			g.add(x.words.terms[id].text, termID(id))
-		}
+		g.addFrom(x.words, termID(loaded.terms.len))
 		x.words.byGram = g
 	}()
 }
 
-// newGramIndex reads only the terms' texts. It counts first, so that no list has to grow.
-func newGramIndex(terms []term) *gramIndex {
-	var sizes [gramBuckets]int
-	var room [maxWordBytes]uint32
-	for id := range terms {
-		for _, bucket := range gramsOfTerm(room[:0], terms[id].text) {
-			sizes[bucket]++
-		}
+func (g *gramIndex) addFrom(v *vocabulary, first termID) {
+	for id := first; int(id) < v.terms.len; id++ {
+		g.add(v.text(id), id)
 	}
-	g := new(gramIndex)
-	for bucket, size := range &sizes {
-		g[bucket] = make([]termID, 0, withRoom(size))
-	}
-	for id := range terms {
-		g.add(terms[id].text, termID(id))
-	}
-	return g
 }
 
 func hasGrams(text string) bool { return len(text) >= 3 && isWord(text) }
@@ -67,38 +71,39 @@ func (v *vocabulary) containing(part string) []termID {
 	if v.byGram == nil {
 		return v.scanFor(part)
 	}
-	var shortest, next []termID
+	var shortest, next gramList
 	for _, bucket := range grams(nil, part) {
-		switch ids := v.byGram[bucket]; {
-		case len(ids) == 0:
+		switch list := v.byGram[bucket]; {
+		case list.steps == nil:
 			return nil
-		case shortest == nil || len(ids) < len(shortest):
-			shortest, next = ids, shortest
-		case next == nil || len(ids) < len(next):
-			next = ids
+		case shortest.steps == nil || len(list.steps) < len(shortest.steps):
+			shortest, next = list, shortest
+		case next.steps == nil || len(list.steps) < len(next.steps):
+			next = list
 		}
 	}
 	// Stepping through a second list costs far less than reading the words that it rules out.
 	const worthStepping = 16
-	if next == nil || len(next) > worthStepping*len(shortest) {
-		return shortest
+	if next.steps == nil || len(next.steps) > worthStepping*len(shortest.steps) {
+		return shortest.ids()
 	}
-	return common(shortest, next)
+	return common(shortest.ids(), next.ids())
 }
 
 // scanFor is containing, done by reading every word.
 func (v *vocabulary) scanFor(part string) (ids []termID) {
 	inner := strings.Trim(part, " ")
-	for id := range v.terms {
-		if text := v.terms[id].text; hasGrams(text) && strings.Contains(text, inner) && strings.Contains(" "+text+" ", part) {
-			ids = append(ids, termID(id))
+	for id := range termID(v.terms.len) {
+		if text := v.text(id); hasGrams(text) && strings.Contains(text, inner) && strings.Contains(" "+text+" ", part) {
+			ids = append(ids, id)
 		}
 	}
 	return ids
 }
 
-// common returns the ids that are on both of two sorted lists.
-func common(a, b []termID) (both []termID) {
+// common cuts a sorted list down to the ids that another has too.
+func common(a, b []termID) []termID {
+	both := a[:0]
 	for _, id := range a {
 		for len(b) > 0 && b[0] < id {
 			b = b[1:]

@@ -5,7 +5,7 @@ import (
 	"hash/fnv"
 	"iter"
 	"math"
-	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"sync"
@@ -26,7 +26,7 @@ type Index struct {
 	lengths []uint8 // each brief's, clipped, to fit the processor's cache
 	briefs  []brief
 	times   []int64 // Unix microseconds
-	details []detail
+	details column[detail]
 	tokens  []token // the writer's scratch space
 }
 
@@ -64,22 +64,18 @@ func New() *Index {
 func (x *Index) Add(d Doc) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if n := len(x.details); n > 0 && d.Seq <= x.details[n-1].seq {
+	if n := x.details.len; n > 0 && d.Seq <= x.details.at(n-1).seq {
 		return
 	}
-	if len(x.details) == maxDocs {
+	if x.details.len == maxDocs {
 		panic("textindex: too many documents")
 	}
-	doc := docID(len(x.details))
+	doc := docID(x.details.len)
 	b, det := brief{class: x.internClass(d.Class)}, detail{seq: d.Seq}
 	for text, usage := range x.termsOf(d) {
 		id := x.words.intern(text)
-		t := &x.words.terms[id]
-		if n := len(t.postings); n > 0 && t.postings[n-1].doc() == doc {
-			t.postings[n-1] = t.postings[n-1].plus(usage)
-		} else {
-			t.postings = append(t.postings, postingOf(doc, usage))
-		}
+		x.words.post(id, postingOf(doc, usage))
+		t := x.words.term(id)
 		if usage&onlyAsked == 0 {
 			b.traits |= t.traits &^ grammatical
 		}
@@ -103,8 +99,9 @@ func (x *Index) Add(d Doc) {
 }
 
 func (x *Index) append(b brief, at int64, det detail) {
-	x.briefs, x.times, x.details = append(x.briefs, b), append(x.times, at), append(x.details, det)
-	x.lengths = append(x.lengths, uint8(min(b.length, math.MaxUint8)))
+	x.briefs, x.times = append(withSpace(x.briefs, 1), b), append(withSpace(x.times, 1), at)
+	x.lengths = append(withSpace(x.lengths, 1), uint8(min(b.length, math.MaxUint8)))
+	x.details.add(det)
 	x.classes[b.class].docs++
 	x.classes[b.class].length += int(b.length)
 }
@@ -129,14 +126,16 @@ func (x *Index) Remove(d Doc) {
 		delete(x.classIDs, totals.class)
 		*totals = classTotals{}
 	}
-	x.briefs[doc], x.times[doc], x.details[doc] = brief{}, 0, detail{seq: d.Seq}
+	x.briefs[doc], x.times[doc], *x.detail(doc) = brief{}, 0, detail{seq: d.Seq}
 }
 
 // find returns the first document at or after seq, and whether it is at it.
 func (x *Index) find(seq uint64) (docID, bool) {
-	i, found := slices.BinarySearchFunc(x.details, seq, func(d detail, seq uint64) int { return cmp.Compare(d.seq, seq) })
+	i, found := sort.Find(x.details.len, func(i int) int { return cmp.Compare(seq, x.details.at(i).seq) })
 	return docID(i), found
 }
+
+func (x *Index) detail(doc docID) *detail { return x.details.at(int(doc)) }
 
 func (x *Index) internClass(c Class) classID {
 	id, ok := x.classIDs[c]

@@ -209,7 +209,7 @@ func FuzzAnyTextCanBeAddedAndRemoved(f *testing.F) {
 			t.Errorf("the best passage of %q is at %d", text, at)
 		}
 		if x.Remove(d); x.words.byText.taken+len(x.words.byStem)+len(x.words.stems) > 0 {
-			t.Errorf("%q left %v", text, x.words.terms)
+			t.Errorf("%q left %d terms and the stems %v", text, x.words.byText.taken, x.words.byStem)
 		}
 	})
 }

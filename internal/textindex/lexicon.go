@@ -28,10 +28,10 @@ func (l *lexicon) home(hash uint32) int { return int(hash) & (len(l.slots) - 1) 
 func (l *lexicon) next(at int) int { return (at + 1) & (len(l.slots) - 1) }
 
 // find returns the slot and id of a text, or zero for its id if it is absent.
-func (l *lexicon) find(terms []term, text string) (at int, id termID) {
+func (l *lexicon) find(v *vocabulary, text string) (at int, id termID) {
 	hash := l.hash(text)
 	for at = l.home(hash); l.slots[at] != 0; at = l.next(at) {
-		if id := termID(l.slots[at]); uint32(l.slots[at]>>32) == hash && terms[id].text == text {
+		if id := termID(l.slots[at]); uint32(l.slots[at]>>32) == hash && v.text(id) == text {
 			return at, id
 		}
 	}

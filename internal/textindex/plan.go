@@ -160,7 +160,7 @@ func (p *plan) admits(doc docID) bool {
 		return false
 	}
 	return !slices.ContainsFunc(p.tags, func(f tagFilter) bool {
-		links := p.details[doc].links
+		links := p.detail(doc).links
 		return !f.subjects[links[0]] && !f.subjects[links[1]] && !has(f.docs, doc)
 	})
 }
@@ -174,7 +174,7 @@ type tagFilter struct {
 func (v *view) tagFilter(tag string) tagFilter {
 	f := tagFilter{v.clip(v.words.postings(tagTerm(tag))), map[uint64]bool{}}
 	for _, p := range f.docs {
-		if d := v.details[p.doc()]; d.links[0] != 0 && d.same == 0 && v.weight(p.doc()) > 0 {
+		if d := v.detail(p.doc()); d.links[0] != 0 && d.same == 0 && v.weight(p.doc()) > 0 {
 			f.subjects[d.links[0]] = true
 		}
 	}

@@ -67,7 +67,7 @@ func (pl *pool) member(doc docID) *candidate {
 
 // addNeighbours brings in the visible entries on either side of a seed.
 func (pl *pool) addNeighbours(seed *candidate) {
-	thread := pl.clip(pl.words.terms[pl.details[seed.doc].thread].postings)
+	thread := pl.clip(pl.words.list(pl.detail(seed.doc).thread))
 	at, threaded := position(thread, seed.doc)
 	if !threaded {
 		return
@@ -89,7 +89,7 @@ func (pl *pool) addNeighbours(seed *candidate) {
 
 // repeats reports whether two documents make the same statement.
 func (v *view) repeats(a, b docID) bool {
-	return v.details[a].same != 0 && v.details[a].same == v.details[b].same
+	return v.detail(a).same != 0 && v.detail(a).same == v.detail(b).same
 }
 
 func (pl *pool) findMatches() {

@@ -48,7 +48,7 @@ func (v *view) search(q Query, size int) (hits []Hit, more bool) {
 	}
 	hits = make([]Hit, len(ranked))
 	for i, r := range ranked {
-		hits[i] = Hit{v.details[r.doc].seq, r.score}
+		hits[i] = Hit{v.detail(r.doc).seq, r.score}
 	}
 	return hits, more
 }

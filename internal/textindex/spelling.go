@@ -14,16 +14,15 @@ const maxVariants = 32
 // are too many it keeps the shortest, which are nearest to what was typed.
 func (v *view) visibleWords(ids []termID, test func(word string) bool) []termID {
 	order := func(a, b termID) int {
-		x, y := v.words.terms[a].text, v.words.terms[b].text
+		x, y := v.words.text(a), v.words.text(b)
 		return cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y))
 	}
 	var kept []termID
 	for _, id := range ids {
-		t := &v.words.terms[id]
 		if len(kept) == maxVariants && order(id, kept[maxVariants-1]) > 0 {
 			continue
 		}
-		if t.traits&grammatical == 0 && test(t.text) && v.sees(t.postings) {
+		if v.words.term(id).traits&grammatical == 0 && test(v.words.text(id)) && v.sees(v.words.list(id)) {
 			if i, found := slices.BinarySearchFunc(kept, id, order); !found {
 				kept = slices.Insert(kept, i, id)
 				kept = kept[:min(len(kept), maxVariants)]

@@ -98,7 +98,7 @@ func (v *view) sees(list []posting) bool {
 func (v *view) gather(ids []termID) []posting {
 	lists := make([][]posting, len(ids))
 	for i, id := range ids {
-		lists[i] = v.clip(v.words.terms[id].postings)
+		lists[i] = v.clip(v.words.list(id))
 	}
 	return union(lists)
 }

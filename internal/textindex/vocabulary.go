@@ -1,9 +1,6 @@
 package textindex
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
 // A termID is a term's position in the vocabulary. Zero is no term.
 type termID uint32
@@ -23,17 +20,26 @@ func isWord(text string) bool { return text[0] >= ' ' }
 // together by each query, so that typos and fragments are compared with real
 // spellings, and only with those that the reader may see.
 type term struct {
-	text      string // empty once the term is gone
-	postings  []posting
-	traits    trait
-	inflected bool // whether its stem differs from its text
+	text textRef // empty once the term is gone
+	// Most terms are in so few documents that their postings fit here.
+	few [fewPostings]posting
+	// held is how many of few are taken or, from spilled upwards, which of the vocabulary's lists has them all.
+	held   uint32
+	traits trait
 }
+
+const (
+	fewPostings = 4
+	spilled     = fewPostings + 1
+)
 
 // A vocabulary finds terms by text, by stem and by part of their spelling.
 type vocabulary struct {
-	terms  []term
+	terms  column[term]
+	texts  textPool
+	lists  [][]posting
 	byText lexicon
-	// Only inflected terms are in these two.
+	// Only terms whose stem differs from their text are in these two.
 	stems  map[termID]string
 	byStem map[string][]termID
 	// byGram is nil while it is being made, after a checkpoint is read.
@@ -41,18 +47,32 @@ type vocabulary struct {
 }
 
 func newVocabulary() *vocabulary {
-	return &vocabulary{
-		terms:  make([]term, 1),
+	v := &vocabulary{
 		byText: newLexicon(0),
 		stems:  map[termID]string{},
 		byGram: new(gramIndex),
 		byStem: map[string][]termID{},
 	}
+	v.terms.add(term{})
+	return v
+}
+
+func (v *vocabulary) term(id termID) *term { return v.terms.at(int(id)) }
+
+func (v *vocabulary) text(id termID) string { return v.texts.at(v.term(id).text) }
+
+// list returns a term's postings.
+func (v *vocabulary) list(id termID) []posting {
+	t := v.term(id)
+	if t.held >= spilled {
+		return v.lists[t.held-spilled]
+	}
+	return t.few[:t.held:t.held]
 }
 
 // id returns the id of a term, or zero.
 func (v *vocabulary) id(text string) termID {
-	_, id := v.byText.find(v.terms, text)
+	_, id := v.byText.find(v, text)
 	return id
 }
 
@@ -61,10 +81,8 @@ func (v *vocabulary) intern(text string) termID {
 	if id := v.id(text); id != 0 {
 		return id
 	}
-	text = strings.Clone(text)
-	id := termID(len(v.terms))
-	v.terms = append(v.terms, term{text: text})
-	if isWord(text) {
+	id := v.addTerm(text)
+	if text = v.text(id); isWord(text) {
 		if s := stem(text); s != text {
 			v.inflect(id, s)
 		}
@@ -76,48 +94,88 @@ func (v *vocabulary) intern(text string) termID {
 	return id
 }
 
+func (v *vocabulary) addTerm(text string) termID {
+	v.terms.add(term{text: v.texts.add(text)})
+	return termID(v.terms.len - 1)
+}
+
 // inflect gives a term a stem other than its text. Ids come in rising order.
 func (v *vocabulary) inflect(id termID, stem string) {
-	v.terms[id].inflected, v.stems[id], v.byStem[stem] = true, stem, append(v.byStem[stem], id)
+	v.stems[id], v.byStem[stem] = stem, append(v.byStem[stem], id)
 }
 
 func (v *vocabulary) register(id termID) {
-	t := &v.terms[id]
-	t.traits = traitsOfWord[t.text]
-	v.byText.add(t.text, id)
+	text := v.text(id)
+	v.term(id).traits = traitsOfWord[text]
+	v.byText.add(text, id)
 }
 
 // registerAll enters the terms of a checkpoint.
 func (v *vocabulary) registerAll() {
-	v.byText = newLexicon(len(v.terms))
-	for id := range v.terms {
-		if v.terms[id].text != "" {
-			v.register(termID(id))
+	v.byText = newLexicon(v.terms.len)
+	for id := range termID(v.terms.len) {
+		if v.text(id) != "" {
+			v.register(id)
 		}
 	}
 }
 
-// unpost takes doc off a term's list, and reports whether it was on it. A
-// term goes with its last document.
-func (v *vocabulary) unpost(id termID, doc docID) bool {
-	t := &v.terms[id]
-	i, found := position(t.postings, doc)
+// post notes a use of a term by the newest document.
+func (v *vocabulary) post(id termID, p posting) {
+	t, list := v.term(id), v.list(id)
+	switch n := len(list); {
+	case n > 0 && list[n-1].doc() == p.doc():
+		list[n-1] = list[n-1].plus(p)
+	case t.held < fewPostings:
+		t.few[n] = p
+		t.held++
+	case t.held < spilled:
+		v.spill(t, append(withSpace(list, 1), p))
+	default:
+		v.lists[t.held-spilled] = append(withSpace(list, 1), p)
+	}
+}
+
+func (v *vocabulary) spill(t *term, list []posting) {
+	t.held, v.lists = uint32(spilled+len(v.lists)), append(v.lists, list)
+}
+
+// allot gives a new term a list of n postings, to be filled in.
+func (v *vocabulary) allot(id termID, n int) []posting {
+	if t := v.term(id); n > fewPostings {
+		v.spill(t, make([]posting, n, withRoom(n)))
+	} else {
+		t.held = uint32(n)
+	}
+	return v.list(id)
+}
+
+// unpost takes doc off a term's list, if it is on it. A term goes with its last document.
+func (v *vocabulary) unpost(id termID, doc docID) {
+	t, list := v.term(id), v.list(id)
+	i, found := position(list, doc)
 	if !found {
-		return false
+		return
 	}
-	if t.postings = slices.Delete(t.postings, i, i+1); len(t.postings) > 0 {
-		return true
+	if list = slices.Delete(list, i, i+1); len(list) == 0 {
+		list = nil
 	}
-	at, _ := v.byText.find(v.terms, t.text)
+	if t.held >= spilled {
+		v.lists[t.held-spilled] = list
+	} else {
+		t.held--
+	}
+	if list != nil {
+		return
+	}
+	at, _ := v.byText.find(v, v.text(id))
 	v.byText.remove(at)
 	stem := v.stems[id]
 	if v.byStem[stem] = without(v.byStem[stem], id); len(v.byStem[stem]) == 0 {
 		delete(v.byStem, stem)
 	}
 	delete(v.stems, id)
-	v.byGram.remove(t.text, id)
 	*t = term{}
-	return true
 }
 
 func without(sorted []termID, id termID) []termID {
@@ -127,12 +185,12 @@ func without(sorted []termID, id termID) []termID {
 	return sorted
 }
 
-func (v *vocabulary) postings(text string) []posting { return v.terms[v.id(text)].postings }
+func (v *vocabulary) postings(text string) []posting { return v.list(v.id(text)) }
 
 // forms returns the terms that have the stem s.
 func (v *vocabulary) forms(s string) []termID {
 	ids := slices.Clip(v.byStem[s])
-	if id := v.id(s); id != 0 && !v.terms[id].inflected {
+	if id := v.id(s); id != 0 && v.stems[id] == "" {
 		ids = append(ids, id)
 	}
 	return ids
