@@ -12,8 +12,8 @@ import (
 // of it, has a small heap collected all the time, and doubles a large one that
 // is mostly the text index and cheap to scan.
 const (
-	leastGarbage = 24 << 20
-	leastPercent = 25
+	leastGarbage = 16 << 20
+	leastPercent = 20
 	mostPercent  = 400
 )
 
