@@ -106,7 +106,7 @@ func (s *Store) saveCheckpoint() {
 		s.writeMu.Unlock()
 		return
 	}
-	position, snapshot := s.checkpointed, s.text.Snapshot()
+	position, snapshot := s.checkpointed, s.currentText().Snapshot()
 	s.writeMu.Unlock()
 	defer snapshot.Release()
 	if err := s.writeCheckpoint(position, snapshot); err != nil {

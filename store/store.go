@@ -66,7 +66,7 @@ type Store struct {
 	options Options
 	// established stops Pebble from taking a store whose manifest is lost for a new one, and deleting its tables.
 	established bool
-	head        atomic.Uint64 // the last record that is both applied and in the text index
+	head        atomic.Uint64 // the last record that is applied
 
 	// recoverMu admits one try at getting over a failed disk. It is taken outside openMu.
 	recoverMu sync.Mutex
@@ -81,7 +81,9 @@ type Store struct {
 	disk   *diskguard.FS
 	cache  *blockCache
 	secret []byte
-	text   *textindex.Index
+	text   *textindex.Index // see currentText
+
+	unindexed textQueue
 
 	// writeMu admits one writer. It is taken inside openMu.
 	writeMu       sync.Mutex

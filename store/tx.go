@@ -242,6 +242,9 @@ func (tx *Tx) Search(query textindex.Query) iter.Seq2[*Record, float64] {
 		if query.MaxSeq == 0 || query.MaxSeq > tx.head {
 			query.MaxSeq = tx.head
 		}
+		if tx.batch != nil {
+			tx.store.currentText() // a reader need not wait, since those records are not acknowledged yet
+		}
 		for hit := range tx.store.text.Search(query) {
 			if r := tx.At(hit.Seq); r != nil && !r.Erased && !yield(r, hit.Score) {
 				return

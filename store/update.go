@@ -54,6 +54,7 @@ func (s *Store) commit(write func(*Tx) error) (mustScrub bool, err error) {
 	if err := s.apply(tx, write); err != nil {
 		return false, err
 	}
+	s.currentText() // the disk and the next writer go on meanwhile
 	s.disk.Fail(batch.SyncWait())
 	if err := s.diskError(); err != nil {
 		s.unsettled.Store(true)
@@ -87,11 +88,9 @@ func (s *Store) apply(tx *Tx, write func(*Tx) error) error {
 	if err := s.db.ApplyNoSyncWait(tx.batch, pebble.Sync); err != nil {
 		return err
 	}
-	for _, doc := range tx.added {
-		s.text.Add(doc)
-	}
+	s.unindexed.add(tx.added)
 	for _, doc := range tx.removed {
-		s.text.Remove(doc)
+		s.currentText().Remove(doc)
 	}
 	s.head.Store(tx.head)
 	s.cache.growFor(tx.head)

@@ -51,7 +51,7 @@ func (s *Store) Verify(ctx context.Context) (Report, error) {
 	}
 	defer s.openMu.RUnlock()
 	s.writeMu.Lock()
-	head, snapshot, indexed := s.head.Load(), s.db.NewSnapshot(), s.text.Fingerprints()
+	head, snapshot, indexed := s.head.Load(), s.db.NewSnapshot(), s.currentText().Fingerprints()
 	s.writeMu.Unlock()
 	defer snapshot.Close()
 
