@@ -3,6 +3,7 @@ package store
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"hash/crc32"
 
 	"github.com/cockroachdb/pebble/v2"
 )
@@ -13,7 +14,7 @@ import (
 //	l space 0x00 hash(16)       -> local state, which is never shared
 //	m name                      -> facts about the store itself
 //	r seq(8)                    -> the record's bytes
-//	x hash(16) order(8) seq(8)  -> nothing; an index entry
+//	x hash(16) order(8) seq(8)  -> nothing; an index entry. Key.Near sets the first 4 bytes of the hash
 const (
 	idPrefix     = 'i'
 	localPrefix  = 'l'
@@ -48,6 +49,9 @@ var comparer = func() *pebble.Comparer {
 // A Key is a name under which records are indexed.
 type Key struct {
 	Space, Name string
+	// Near, if set, keeps the key on disk beside the others that are near the same
+	// thing, so that one read fetches them all. It is part of the key.
+	Near string
 	// Order sorts the records under one name; equal orders keep arrival order.
 	Order int64
 }
@@ -74,7 +78,11 @@ func (s *Store) appendNameHash(key []byte, space, name string) []byte {
 }
 
 func (s *Store) indexName(k Key) []byte {
-	return s.appendNameHash(append(make([]byte, 0, indexPrefixSize+16), indexPrefix), k.Space, k.Name)
+	name := s.appendNameHash(append(make([]byte, 0, indexPrefixSize+16), indexPrefix), k.Space, k.Name)
+	if k.Near != "" {
+		binary.BigEndian.PutUint32(name[1:], crc32.Update(crc32.ChecksumIEEE(s.secret), crc32.IEEETable, []byte(k.Near)))
+	}
+	return name
 }
 
 func (s *Store) indexKey(k Key, seq uint64) []byte {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -96,18 +95,9 @@ func (e Entry) Summary() ledger.Summary {
 	}
 	if e.IsFact() {
 		slices.Sort(ids)
-		summary.Kind, summary.Same = KindFact, sameness(KindFact, append(ids, e.Content)...)
+		summary.Kind, summary.Same = KindFact, ledger.Sameness(KindFact, append(ids, e.Content)...)
 	}
 	return summary
-}
-
-// sameness joins parts so that different lists never give the same text.
-func sameness(kind string, parts ...string) string {
-	joined := []byte(kind)
-	for _, part := range parts {
-		joined = append(append(strconv.AppendInt(append(joined, ' '), int64(len(part)), 10), ':'), part...)
-	}
-	return string(joined)
 }
 
 // Said is the outcome of stating a fact or relation.

@@ -63,7 +63,7 @@ func (r Relation) Summary() ledger.Summary {
 	}
 	return ledger.Summary{
 		Kind: KindRelation, Name: r.From.Name, Text: r.From.Name + " " + r.Type + " " + r.To.Name,
-		Project: r.From.Project, Concepts: ends, Same: sameness(KindRelation, r.From.ID, r.Type, r.To.ID),
+		Project: r.From.Project, Concepts: ends, Same: ledger.Sameness(KindRelation, r.From.ID, r.Type, r.To.ID),
 	}
 }
 

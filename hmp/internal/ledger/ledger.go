@@ -29,7 +29,7 @@ import (
 
 // indexVersion must rise whenever a kind's keys or summary change. Adding a
 // kind rebuilds the indexes by itself.
-const indexVersion = 4
+const indexVersion = 5
 
 // System is the caller for what the node does of its own accord.
 var System = access.Caller{Name: "node", Role: access.Admin, Sees: store.Private, Local: true, Person: true}

@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/meshbridge/meshbridge/hmp/internal/access"
@@ -57,11 +59,25 @@ type Quoting interface {
 
 // About is the key of the records of one Summary.Kind that concern a concept.
 func About(kind, conceptID string) store.Key {
-	return store.Key{Space: "about " + kind, Name: conceptID}
+	return store.Key{Space: "about " + kind, Name: conceptID, Near: conceptID}
 }
 
 // SameKey is the key of the records that share a Summary.Same.
-func SameKey(same string) store.Key { return store.Key{Space: "same", Name: same} }
+func SameKey(same string) store.Key {
+	_, parts, _ := strings.Cut(same, ":")
+	conceptID, _, _ := strings.Cut(parts, " ") // an id with a space is only read more slowly
+	return store.Key{Space: "same", Name: same, Near: conceptID}
+}
+
+// Sameness makes a Summary.Same from parts, of which the first is a concept's id.
+// Different lists never give the same text.
+func Sameness(kind string, parts ...string) string {
+	joined := append(make([]byte, 0, 256), kind...)
+	for _, part := range parts {
+		joined = append(append(strconv.AppendInt(append(joined, ' '), int64(len(part)), 10), ':'), part...)
+	}
+	return string(joined)
+}
 
 // Diary is the key of one thread's entries, or of all entries if thread is
 // empty. They are ordered by Summary.At; see DiaryPlace.
