@@ -5,12 +5,16 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/tidwall/gjson"
 )
+
+// usualKinds are not all that there can be, since a peer may run a later release.
+var usualKinds = []string{"concept", "fact", "relation", "diary", "decision", "outcome", "goal", "task", "proposal", "vote"}
 
 func newWatchCommand(a *app) *cobra.Command {
 	var from, project, tag, concept, author string
@@ -28,6 +32,11 @@ func newWatchCommand(a *app) *cobra.Command {
 			if count < 0 {
 				return invalid("--count: must be 1 or more, or 0 for no limit")
 			}
+			for _, kind := range kinds {
+				if !slices.Contains(usualKinds, strings.ToLower(kind)) {
+					a.note("%q may never match: the usual kinds are %s.", kind, strings.Join(usualKinds, ", "))
+				}
+			}
 			ctx, stop := untilSignal(command.Context())
 			defer stop()
 			filter := fields{"cursor": from, "kinds": kinds, "changes": changes, "project": project, "tag": tag, "concept": concept, "author": author}
@@ -39,13 +48,14 @@ func newWatchCommand(a *app) *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.StringVar(&from, "from", "now", "`where` to begin: now, start, or an event's cursor")
-	flags.StringSliceVar(&kinds, "kind", nil, "only these `kinds`, such as concept, fact, relation, diary, decision or task")
+	flags.StringSliceVar(&kinds, "kind", nil, "only these `kinds`, such as "+strings.Join(usualKinds, ", "))
 	flags.StringSliceVar(&changes, "change", nil, "only these `changes`: added, replaced, retracted, archived, disputed, restored or erased")
 	flags.StringVar(&project, "project", "", "only this `project`, and what has none")
 	flags.StringVar(&tag, "tag", "", "only what has this `tag`")
 	flags.StringVar(&concept, "concept", "", "only what concerns this concept, by `name` or id")
 	flags.StringVar(&author, "author", "", "only what the agent with this `DID` said or changed")
 	flags.IntVar(&count, "count", 0, "stop after this `many` events")
+	offer(command, "kind", usualKinds...)
 	return command
 }
 
