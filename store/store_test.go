@@ -309,3 +309,40 @@ func TestTheCheckpointIsUsedOnlyWhenItIsSound(t *testing.T) {
 		t.Errorf("derived %d times for a new index version, want both indexes rebuilt", count)
 	}
 }
+
+func TestWritersAtOnceFindAllThatCameBefore(t *testing.T) {
+	const writers, each = 8, 25
+	s := open(t, vfs.NewMem())
+	count := func(tx *store.Tx, text string) (found uint64) {
+		for range tx.Search(textindex.Query{Text: text}) {
+			found++
+		}
+		return found
+	}
+	var running sync.WaitGroup
+	for writer := range writers {
+		running.Go(func() {
+			for i := range each {
+				own := fmt.Sprintf("%c%c", 'a'+writer, 'a'+i) + "7"
+				r := seal(t, "shared "+own)
+				err := errors.Join(s.Update(func(tx *store.Tx) error {
+					if found := count(tx, "shared"); found != tx.Head() {
+						t.Errorf("a writer found %d of the %d records before it", found, tx.Head())
+					}
+					return tx.Put(r)
+				}), s.View(func(tx *store.Tx) error {
+					for first := range tx.Search(textindex.Query{Text: own}) {
+						if first.ID == r.ID {
+							return nil
+						}
+					}
+					return fmt.Errorf("%q is acknowledged, but not found", own)
+				}))
+				if err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	running.Wait()
+}

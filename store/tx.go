@@ -195,7 +195,7 @@ func (tx *Tx) Between(key Key, from, to Place) iter.Seq[*Record] {
 			tx.forwards(append(low, 0), high, yield)
 			return
 		}
-		for it := range tx.scan(append(low, 0), high, backwards) {
+		for it := range tx.scan(append(low, 0), high, true) {
 			if r := tx.At(trailingSeq(it.Key())); r == nil || !yield(r) {
 				return
 			}
