@@ -192,19 +192,24 @@ func (a hubPort) Status(ctx context.Context) (wiring.HubStatus, error) {
 
 // choose returns the hub with a label or a name. With neither, it is the one
 // that the target names, or else the first that is connected.
-func (a *Agent) choose(hub, target string) (*link, error) {
+func (a *Agent) choose(ctx context.Context, hub, target string) (*link, error) {
 	if len(a.links) == 0 {
 		return nil, unavailable("this node has no Manifold hub; its owner can name one with --manifold or manifold.url")
 	}
 	_, home, _ := strings.Cut(target, "@")
+	if wanted := cmp.Or(hub, home); wanted != "" {
+		switch found, nameless := a.named(ctx, wanted); {
+		case found != nil:
+			return found, nil
+		case nameless != nil && len(a.links) > 1:
+			// Another hub would keep the text of a task that may not be meant for it.
+			return nil, unavailable("the Manifold hub %s has not been reached yet, and may be %.80q; wait for it, or choose a hub by its label", nameless.label, wanted)
+		}
+	}
 	var labels []string
 	var connected *link
 	for _, l := range a.links {
-		status := l.status()
-		if wanted := cmp.Or(hub, home); wanted != "" && (status.Label == wanted || status.Name == wanted) {
-			return l, nil
-		}
-		if labels = append(labels, l.label); status.Connected {
+		if labels = append(labels, l.label); l.status().Connected {
 			connected = cmp.Or(connected, l)
 		}
 	}
@@ -212,6 +217,23 @@ func (a *Agent) choose(hub, target string) (*link, error) {
 		return nil, problem(hmp.KindInvalid, "hub", "must be a configured hub's label or name: %s", strings.Join(labels, ", "))
 	}
 	return cmp.Or(connected, a.links[0]), nil
+}
+
+// named finds a hub by its label or its own name, which is learnt at the first dial.
+// Failing that, it returns one whose name is still unknown, if any.
+func (a *Agent) named(ctx context.Context, wanted string) (found, nameless *link) {
+	if at := slices.IndexFunc(a.links, func(l *link) bool { return l.label == wanted || l.status().Name == wanted }); at >= 0 {
+		return a.links[at], nil
+	}
+	for _, l := range a.links {
+		_, err := l.current(ctx)
+		if name := l.status().Name; name == wanted {
+			return l, nil
+		} else if name == "" && err != nil {
+			nameless = l
+		}
+	}
+	return nil, nameless
 }
 
 func problem(kind hmp.ErrorKind, field, format string, values ...any) *hmp.Error {

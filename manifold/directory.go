@@ -16,7 +16,7 @@ import (
 
 // Agents implements wiring.Hubs. Only the whole list needs the hub's HTTP API.
 func (a hubPort) Agents(ctx context.Context, hub, capability string) ([]wiring.HubAgent, error) {
-	l, err := a.choose(hub, "")
+	l, err := a.choose(ctx, hub, "")
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +37,7 @@ func (a hubPort) Agents(ctx context.Context, hub, capability string) ([]wiring.H
 
 // Peers implements wiring.Hubs.
 func (a hubPort) Peers(ctx context.Context, hub string) (peers []wiring.HubPeer, err error) {
-	l, err := a.choose(hub, "")
+	l, err := a.choose(ctx, hub, "")
 	if err != nil {
 		return nil, err
 	}

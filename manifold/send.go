@@ -36,14 +36,14 @@ func (a hubPort) Send(ctx context.Context, task wiring.HubTask) (answer wiring.H
 		return answer, err
 	}
 	var l *link
-	if task.Carrier == nil {
-		// Every attempt takes the same hub, since on another the name may be another agent's.
-		if l, err = a.choose(task.Hub, task.Target); err != nil {
-			return answer, err
-		}
-	}
 	for attempts, pause := 1, 2*a.timing.firstRetry; ; attempts, pause = attempts+1, min(2*pause, a.timing.lastRetry) {
-		answer, err = attempt(ctx, l, key, task)
+		// Every attempt takes the same hub, since on another the name may be another agent's.
+		if l == nil && task.Carrier == nil {
+			l, err = a.choose(ctx, task.Hub, task.Target)
+		}
+		if l != nil || task.Carrier != nil {
+			answer, err = attempt(ctx, l, key, task)
+		}
 		answer.Attempts = attempts
 		if attempts >= task.Attempts || !worthRetrying(answer, err) || !rest(ctx, pause) {
 			return answer, err

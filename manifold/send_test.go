@@ -118,3 +118,21 @@ func TestWorkIsDelegatedWithItsKey(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestATaskForAHubThatIsNotKnownYetGoesToNoOther(t *testing.T) {
+	sender := newRig(t)
+	lab := rigOn(t, startHub(t, testhub.Options{Name: "lab"}), "worker")
+	lab.start()
+	sender.options.Hubs = append(sender.options.Hubs, Hub{URL: lab.hub.WebSocketURL()})
+	sender.launch()
+	const task = `{"target":"worker@lab","command":"mesh_status","attempts":1}`
+	nodetest.Expect(t, sender.node.Do("manifold_send", task), "[status,executed_by]", `["success","worker@lab"]`)
+
+	sender.stop()
+	lab.stop()
+	lab.hub.Close()
+	sender.launch()
+	if refusal := sender.node.Refuses(hmp.KindUnavailable, "manifold_send", task); !strings.Contains(refusal.Message, "has not been reached") {
+		t.Error(refusal)
+	}
+}
