@@ -65,7 +65,15 @@ func (c client) Send(ctx context.Context, name string, message wiring.A2AMessage
 	if message.Data != nil {
 		sent.Parts = append(sent.Parts, a2a.NewDataPart(message.Data))
 	}
-	return c.pursue(ctx, name, wait, seen, func(ctx context.Context, p *pursuit) error { return p.send(ctx, sent) })
+	unanswered := false
+	task, err := c.pursue(ctx, name, wait, seen, func(ctx context.Context, p *pursuit) error {
+		defer func() { unanswered = errors.Is(context.Cause(ctx), errNoAnswer) }()
+		return p.send(ctx, sent)
+	})
+	if err != nil && unanswered && message.TaskID != "" {
+		return c.Follow(ctx, name, message.TaskID, 0, seen) // the work that the answer set going has outlasted the wait
+	}
+	return task, err
 }
 
 func (c client) Follow(ctx context.Context, name, taskID string, wait time.Duration, seen func(wiring.A2ATask)) (wiring.A2ATask, error) {
@@ -80,7 +88,7 @@ func (c client) Cancel(ctx context.Context, name, taskID string) (wiring.A2ATask
 
 func (c client) pursue(ctx context.Context, name string, wait time.Duration, seen func(wiring.A2ATask), begin func(context.Context, *pursuit) error) (task wiring.A2ATask, err error) {
 	err = c.use(ctx, name, func(found *discovery, link link) (err error) {
-		p := &pursuit{link: link, seen: seen, wait: wait}
+		p := &pursuit{link: link, seen: seen, wait: wait, patience: c[name].patience}
 		if found.card.Streaming {
 			p.streams = link.(streamer)
 		}

@@ -27,11 +27,12 @@ type agent struct {
 	Remote
 	name      string
 	transport http.RoundTripper
+	patience  time.Duration // see answerPatience
 	found     atomic.Pointer[discovery]
 }
 
 func newAgent(name string, remote Remote) *agent {
-	return &agent{Remote: remote, name: name, transport: http.DefaultTransport.(*http.Transport).Clone()}
+	return &agent{Remote: remote, name: name, patience: answerPatience, transport: http.DefaultTransport.(*http.Transport).Clone()}
 }
 
 // A discovery is a card, and the way of calling that was chosen from it.

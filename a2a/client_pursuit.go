@@ -3,6 +3,7 @@ package a2a
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
@@ -25,26 +26,31 @@ const (
 	longestPause   = 5 * time.Second
 )
 
-var errNoAnswer = errors.New("it gave no answer in time, and may still do the work")
+var (
+	errNoAnswer = errors.New("it gave no answer in time, and may still do the work")
+	errTooLong  = fmt.Errorf("its result takes more than %d MiB", longestAnswer>>20)
+)
 
 // A pursuit follows one remote task: by its stream where there is one, and by
 // asking again and again where there is none or it breaks.
 type pursuit struct {
-	link    link
-	streams streamer // nil if the card offers none
-	wait    time.Duration
-	seen    func(wiring.A2ATask)
+	link     link
+	streams  streamer // nil if the card offers none
+	wait     time.Duration
+	patience time.Duration
+	seen     func(wiring.A2ATask)
 
 	task     *a2a.Task // nil until the first answer
 	answered func()
 	told     time.Time
+	streamed int // the bytes that have been added to task since it last came whole
 }
 
 func (p *pursuit) run(outer context.Context, begin func(context.Context, *pursuit) error) (wiring.A2ATask, error) {
 	ctx, stop := context.WithCancelCause(outer)
 	defer stop(nil)
 	deadline := time.Now().Add(p.wait)
-	timer := time.AfterFunc(max(p.wait, answerPatience), func() { stop(errNoAnswer) })
+	timer := time.AfterFunc(max(p.wait, p.patience), func() { stop(errNoAnswer) })
 	defer timer.Stop()
 	p.answered = func() { timer.Reset(time.Until(deadline)) }
 
@@ -81,10 +87,13 @@ func (p *pursuit) get(ctx context.Context, id a2a.TaskID) error {
 }
 
 func (p *pursuit) chase(ctx context.Context) error {
-	reached := time.Now()
+	var failing time.Time // since when, if it is
 	for pause := shortestPause; p.running() && p.wait > 0; pause = min(2*pause, longestPause) {
-		if p.streams != nil {
+		if p.streams != nil && p.streamed <= longestAnswer {
 			_ = p.drain(p.streams.SubscribeToTask(ctx, &a2a.SubscribeToTaskRequest{ID: p.task.ID})) // asking tells the rest
+		}
+		if p.streamed > longestAnswer {
+			return errTooLong
 		}
 		if p.running() && !sleep.For(ctx, pause) {
 			return nil
@@ -92,9 +101,13 @@ func (p *pursuit) chase(ctx context.Context) error {
 		// An older stream does not repeat what was missed, so even its end is followed by a look.
 		switch err := p.get(ctx, p.task.ID); {
 		case err == nil:
-			reached = time.Now()
+			failing = time.Time{}
 		case !p.running() || ctx.Err() != nil:
-		case errors.Is(err, a2a.ErrTaskNotFound), errors.Is(err, a2a.ErrUnauthenticated), time.Since(reached) > outagePatience:
+		case errors.Is(err, a2a.ErrTaskNotFound), errors.Is(err, a2a.ErrUnauthenticated):
+			return err
+		case failing.IsZero():
+			failing = time.Now()
+		case time.Since(failing) > outagePatience:
 			return err
 		}
 	}
@@ -114,13 +127,23 @@ func (p *pursuit) take(event a2a.Event, err error) error {
 	if err != nil {
 		return err
 	}
+	chunk, isChunk := event.(*a2a.TaskArtifactUpdateEvent)
+	if _, whole := event.(*a2a.Task); whole {
+		p.streamed = 0
+	} else if isChunk {
+		// gRPC limits only each message.
+		encoded, _ := json.Marshal(chunk.Artifact) // it has just been decoded
+		if p.streamed += len(encoded); p.streamed > longestAnswer && p.task != nil {
+			return errTooLong
+		}
+	}
 	first := p.task == nil
 	p.task = apply(p.task, event)
 	if first {
 		p.answered()
 	}
 	// A result may come a word at a time, and each notice holds all of it.
-	if _, isChunk := event.(*a2a.TaskArtifactUpdateEvent); !isChunk || time.Since(p.told) > time.Second {
+	if !isChunk || time.Since(p.told) > time.Second {
 		p.told = time.Now()
 		p.seen(summarise(p.task))
 	}

@@ -2,14 +2,18 @@ package a2a
 
 import (
 	"bytes"
+	"context"
 	"crypto/ed25519"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
+	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/tidwall/gjson"
 
 	"github.com/meshbridge/meshbridge/hmp"
@@ -121,6 +125,51 @@ func TestARetriedCallIsOneRemoteMessage(t *testing.T) {
 		}
 	}
 	nodetest.Expect(t, r.node.Do("diary_read", "{}"), "entries.#", "2")
+
+	// The same key is another message when it has other words, or comes from another node.
+	for node, content := range map[*nodetest.Node]string{near: "coffee", calling(t, Remote{URL: r.url, Token: "writer"}): "tea"} {
+		arguments := nodetest.Arguments(`{"agent":"far","data":{"operation":"diary_write","arguments":{"content":%s}}}`, content)
+		if _, err := node.Call(t.Context(), hmp.Request{Operation: "a2a_send", Arguments: arguments, Caller: hmp.Owner(), RetryKey: "a"}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	nodetest.Expect(t, r.node.Do("diary_read", "{}"), "entries.#", "4")
+}
+
+func TestAnAnswerWhoseWorkOutlastsTheWaitReturnsItsTask(t *testing.T) {
+	t.Parallel()
+	remotes := newClient(map[string]Remote{"far": {URL: listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch body, _ := io.ReadAll(r.Body); gjson.GetBytes(body, "method").Str {
+		case "":
+			_, _ = io.WriteString(w, `{"supportedInterfaces":[{"url":"/"}]}`)
+		case "GetTask":
+			_, _ = io.WriteString(w, `{"result":{"id":"t","status":{"state":"TASK_STATE_WORKING"}}}`)
+		default:
+			<-r.Context().Done()
+		}
+	}))}})
+	remotes["far"].patience = time.Second
+	task, err := remotes.Send(t.Context(), "far", wiring.A2AMessage{ID: "1", TaskID: "t", Text: "yes"}, 0, func(wiring.A2ATask) {})
+	if err != nil || task.ID != "t" || task.State != "working" {
+		t.Errorf("got %+v, %v", task, err)
+	}
+}
+
+func TestAResultThatIsStreamedWithoutEndIsRefused(t *testing.T) {
+	mebibyte := a2a.ContentParts{a2a.NewTextPart(strings.Repeat("a", 1<<20))}
+	p := &pursuit{wait: time.Hour, seen: func(wiring.A2ATask) {}}
+	_, err := p.run(t.Context(), func(_ context.Context, p *pursuit) error {
+		return p.drain(func(yield func(a2a.Event, error) bool) {
+			for sent := 0; yield(&a2a.TaskArtifactUpdateEvent{TaskID: "t", Append: true, Artifact: &a2a.Artifact{Parts: mebibyte}}, nil); sent++ {
+				if sent > longestAnswer>>20 {
+					t.Fatal("the stream is still being read")
+				}
+			}
+		})
+	})
+	if !errors.Is(err, errTooLong) {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestAPinnedCardMustBeSignedByItsKey(t *testing.T) {

@@ -2,11 +2,13 @@ package a2a
 
 import (
 	"context"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/meshbridge/meshbridge/hmp"
 	"github.com/meshbridge/meshbridge/internal/nodetest"
 	"github.com/meshbridge/meshbridge/internal/wiring"
 )
@@ -15,6 +17,8 @@ import (
 type signalling struct {
 	wiring.A2AClient
 	begun chan string
+	// outages is how many more times the agent is out of reach when a task is gone back to.
+	outages *atomic.Int32
 }
 
 func (c signalling) Send(ctx context.Context, agent string, message wiring.A2AMessage, wait time.Duration, seen func(wiring.A2ATask)) (wiring.A2ATask, error) {
@@ -27,9 +31,17 @@ func (c signalling) Send(ctx context.Context, agent string, message wiring.A2AMe
 	})
 }
 
+func (c signalling) Follow(ctx context.Context, agent, taskID string, wait time.Duration, seen func(wiring.A2ATask)) (wiring.A2ATask, error) {
+	if c.outages.Add(-1) >= 0 {
+		return wiring.A2ATask{}, &hmp.Error{Kind: hmp.KindUnavailable, Message: "the network is not up yet"}
+	}
+	return c.A2AClient.Follow(ctx, agent, taskID, wait, seen)
+}
+
 // delegating opens a rig that can delegate to "a2a:far".
 func delegating(t *testing.T, far *rig) (near *rig, begun chan string) {
-	client := signalling{newClient(map[string]Remote{"far": {URL: far.url, Token: "writer"}}), make(chan string, 8)}
+	client := signalling{newClient(map[string]Remote{"far": {URL: far.url, Token: "writer"}}), make(chan string, 8), new(atomic.Int32)}
+	client.outages.Store(2)
 	return openRig(t, nodetest.New(t, nodetest.Connect(wiring.Ports{A2A: client})), Options{}), client.begun
 }
 

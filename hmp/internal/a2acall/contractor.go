@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/meshbridge/meshbridge/hmp/internal/codec"
+	"github.com/meshbridge/meshbridge/hmp/internal/fault"
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
+	"github.com/meshbridge/meshbridge/internal/sleep"
 	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
@@ -17,6 +19,7 @@ const (
 	space          = "a2a delegation"
 	longestWork    = 30 * 24 * time.Hour
 	cancelPatience = 10 * time.Second
+	resumePatience = 5 * time.Minute
 )
 
 // A Contractor has mesh tasks done by A2A agents.
@@ -28,7 +31,7 @@ type Contractor struct {
 }
 
 // Delegate implements wiring.Contractor. After a restart it goes back to the remote
-// task that it began. A task that is taken back is cancelled there too.
+// task that it began. A task that is taken back or given up is cancelled there too.
 func (c Contractor) Delegate(ctx context.Context, agent string, work wiring.Work) (string, error) {
 	remoteID, err := c.recall(ctx, work)
 	if err != nil {
@@ -42,7 +45,7 @@ func (c Contractor) Delegate(ctx context.Context, agent string, work wiring.Work
 	}
 	var task wiring.A2ATask
 	if remoteID != "" {
-		task, err = c.Client.Follow(ctx, agent, remoteID, longestWork, seen)
+		task, err = c.resume(ctx, agent, remoteID)
 	} else {
 		message := wiring.A2AMessage{ID: messageID(c.Ledger.DID(), work.Key), Text: strings.TrimSpace(work.Title + "\n\n" + work.Description)}
 		task, err = c.Client.Send(ctx, agent, message, longestWork, seen)
@@ -50,12 +53,23 @@ func (c Contractor) Delegate(ctx context.Context, agent string, work wiring.Work
 	if err == nil {
 		return outcome(agent, task)
 	}
-	if ctx.Err() != nil && c.Running.Err() == nil && remoteID != "" {
+	if c.Running.Err() == nil && remoteID != "" {
 		patience, stop := context.WithTimeout(c.Running, cancelPatience)
 		defer stop()
 		_, _ = c.Client.Cancel(patience, agent, remoteID) // the mesh has moved on, whatever the agent says
 	}
 	return "", err
+}
+
+// resume waits for an agent that is out of reach at first, as it often is when this machine has just started.
+func (c Contractor) resume(ctx context.Context, agent, remoteID string) (wiring.A2ATask, error) {
+	started, reached := time.Now(), false
+	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 5*time.Second) {
+		task, err := c.Client.Follow(ctx, agent, remoteID, longestWork, func(wiring.A2ATask) { reached = true })
+		if err == nil || reached || fault.From(err).Kind != fault.Unavailable || time.Since(started) > resumePatience || !sleep.For(ctx, pause) {
+			return task, err
+		}
+	}
 }
 
 func (c Contractor) recall(ctx context.Context, work wiring.Work) (remoteID string, err error) {

@@ -4,7 +4,6 @@ package a2acall
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
 	"strings"
@@ -138,18 +137,16 @@ func send(client wiring.A2AClient, call *op.Call, in sendInput) (taskResult, err
 	if in.WaitSeconds != nil {
 		wait = time.Duration(*in.WaitSeconds) * time.Second
 	}
-	key := call.RetryKey()
-	if key == "" {
-		key = rand.Text()
-	}
-	message := wiring.A2AMessage{ID: messageID(call.Caller.Name, key), Text: in.Text, Data: in.Data, TaskID: in.TaskID, ContextID: in.ContextID}
+	message := wiring.A2AMessage{Text: in.Text, Data: in.Data, TaskID: in.TaskID, ContextID: in.ContextID}
+	// A key that is used again for other words must not fetch the first answer.
+	message.ID = messageID(call.OutsideKey(""), fmt.Sprintf("%#v", message))
 	task, err := client.Send(call.Context, in.Agent, message, wait, reporter(call))
 	return present(in.Agent, task, in.Size), err
 }
 
 // messageID lets an agent know a message that is sent again, and tells it nothing else.
-func messageID(caller, key string) string {
-	return uuid.NewHash(sha256.New(), uuid.Nil, fmt.Appendf(nil, "%q %q", caller, key), 8).String()
+func messageID(sender, key string) string {
+	return uuid.NewHash(sha256.New(), uuid.Nil, fmt.Appendf(nil, "%q %q", sender, key), 8).String()
 }
 
 type taskInput struct {

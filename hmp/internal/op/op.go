@@ -119,9 +119,6 @@ func (c *Call) Report(progress Progress) {
 	}
 }
 
-// RetryKey returns the key by which a call that is sent again is known, if it has one.
-func (c *Call) RetryKey() string { return c.request.RetryKey }
-
 // Stream returns where the caller wants batches, or nil if it wants one result.
 func (c *Call) Stream() func(Batch) error { return c.request.Stream }
 
