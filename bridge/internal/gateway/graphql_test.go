@@ -43,6 +43,14 @@ func TestGraphQLTraversesWhatTheCallerMaySee(t *testing.T) {
 	holds(t, s.expect(http.StatusOK, "GET /graphql", "").text, "type Concept")
 }
 
+func TestAHitsConceptIsNotANamesakeInTheCallersProject(t *testing.T) {
+	s := start(t)
+	s.Do("concept_publish", `{"name": "Database", "facts": ["backed up nightly"]}`)
+	s.Do("concept_publish", `{"name": "Database", "project": "p"}`)
+	s.holding(`{"role": "read", "project": "p"}`).ask(`{ search(query: "nightly") { concept { name project } } }`).
+		has(t, "data.search.0.concept", `{"name":"Database","project":null}`)
+}
+
 func TestGraphQLPages(t *testing.T) {
 	s := startWithGraph(t)
 	next := s.ask(`{ concepts(first: 1, tag: "") { next } }`).Get("data.concepts.next").Raw
@@ -82,6 +90,12 @@ func TestGraphQLRefusesWhatIsTooDeepOrTooDear(t *testing.T) {
 		fmt.Fprintf(&aliases, "a%d: description ", i)
 	}
 	s.ask(`{ concepts { nodes { `+aliases.String()+`} } }`).has(t, "[data,errors.#.extensions.kind]", `[["too_large"]]`)
+	aliases.Reset()
+	for i := range 30 {
+		fmt.Fprintf(&aliases, "a%d: concepts(contains: $v) { next } ", i)
+	}
+	long := nodetest.Arguments(`{"query": %s, "variables": {"v": %s}}`, "query($v: String) { "+aliases.String()+"}", strings.Repeat("v", 1<<19))
+	s.expect(http.StatusOK, "POST /graphql", string(long)).has(t, "[data,errors.#.extensions.kind]", `[["too_large"]]`)
 	holds(t, s.ask(strings.Repeat(" ", 20000)+hops(1)).text, "exceeds the maximum allowed query length")
 	s.ask(`mutation { concept }`).has(t, "[data,errors.#]", "[1]")
 }

@@ -1,6 +1,8 @@
 package graphql
 
 import (
+	"cmp"
+
 	gql "github.com/graph-gophers/graphql-go"
 	"github.com/tidwall/gjson"
 )
@@ -83,7 +85,7 @@ func (h hit) Concept() (*concept, error) {
 	case "concept":
 		return h.session.concept(conceptKey{ref: h.text("id")})
 	case "fact", "relation":
-		return h.session.concept(conceptKey{ref: h.Name(), project: h.text("project")})
+		return h.session.concept(conceptKey{ref: h.Name(), project: cmp.Or(h.text("project"), "-")})
 	}
 	return nil, nil
 }

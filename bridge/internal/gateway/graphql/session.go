@@ -16,7 +16,7 @@ import (
 )
 
 // A query is charged as it runs, so aliases and fragments can't hide its cost.
-// Each field costs 1, and so do bytesPerUnit of what is read or answered.
+// Each field costs 1, and so do bytesPerUnit of what is asked, read or answered.
 const (
 	mostCost     = 50_000
 	callCost     = 25
@@ -58,11 +58,15 @@ func (s *session) charge(units int) {
 
 // call runs an operation. Nil arguments count as left out.
 func (s *session) call(operation string, cost int, arguments web.Arguments) (gjson.Result, error) {
-	if s.charge(cost); s.ctx.Err() != nil {
+	if s.ctx.Err() != nil {
 		return gjson.Result{}, s.ctx.Err()
 	}
 	arguments["max_bytes"] = replyBytes
-	result, err := s.service.Call(s.ctx, hmp.Request{Operation: operation, Arguments: arguments.JSON(), Caller: s.caller})
+	encoded := arguments.JSON()
+	if s.charge(cost + len(encoded)/bytesPerUnit); s.ctx.Err() != nil {
+		return gjson.Result{}, s.ctx.Err()
+	}
+	result, err := s.service.Call(s.ctx, hmp.Request{Operation: operation, Arguments: encoded, Caller: s.caller})
 	if err != nil {
 		return gjson.Result{}, failure{hmp.AsError(err)}
 	}
@@ -85,9 +89,14 @@ func (s *session) gather(operation, list string, cost int, wanted int32, argumen
 			return nil, nil, err
 		}
 		items = append(items, item{s, page}.list(list)...)
-		if next = (item{s, page}).optional("next_cursor"); next == nil {
-			break
+		if next = (item{s, page}).optional("next_cursor"); next != nil {
+			continue
 		}
+		if page.Get("partial").Bool() && len(items) < int(wanted) {
+			// A short list would pass for the whole answer.
+			return nil, nil, failure{&hmp.Error{Kind: hmp.KindTooLarge, Message: page.Get("suggestion").Str}}
+		}
+		break
 	}
 	return items[:min(len(items), int(wanted))], next, nil
 }
