@@ -102,6 +102,25 @@ func TestNodesThatAreNeverOnlineTogetherConvergeThroughAFolder(t *testing.T) {
 	}
 }
 
+func TestPacksAreWrittenAgainForAMembersNewKey(t *testing.T) {
+	t.Parallel()
+	net, folder := nodetest.NewNet(t), t.TempDir()
+	a := net.Node(onDisk(t))
+	b := offline(net.Node(onDisk(t)).Join(a, `{}`))
+	a = offline(a)
+	visit := func(n *node) gjson.Result { return n.Do("sync_folder", `{"folder": %s}`, folder) }
+	publish(a, "Note", "sealed to the old key")
+	visit(a)
+	first := packsIn(t, folder)
+	b.Do("key_rotate", `{}`)
+	visit(b)
+	if sent := visit(a).Get("sent").Int(); sent == 0 || len(first) == 0 {
+		t.Errorf("%d records of %d packs were sealed to the new key", sent, len(first))
+	}
+	expect(t, visit(b), "sent", "0")
+	expect(t, visit(a), "sent", "0")
+}
+
 func TestAConfiguredFolderSyncsContinuously(t *testing.T) {
 	t.Parallel()
 	net, folder := nodetest.NewNet(t), t.TempDir()

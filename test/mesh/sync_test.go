@@ -97,6 +97,31 @@ func TestASelectionHoldsItsPartAndAsksForTheRest(t *testing.T) {
 	}
 }
 
+func TestASelectionTakesInTheWordsOfEveryProposal(t *testing.T) {
+	t.Parallel()
+	net := nodetest.NewNet(t)
+	full := net.Node()
+	edge := net.Node(func(o *hmp.Options) { o.Network.Select.Summary = true }).Join(full, `{}`)
+	proposal := full.Do("consensus_propose", `{"title": "Open the gate"}`).Get("id")
+	settle(full, edge)
+	expect(t, edge.Do("consensus_status", `{"proposal_id": %s}`, proposal), "title", `"Open the gate"`)
+}
+
+func TestTwoSelectionsAgreeOnWhatTheyShare(t *testing.T) {
+	t.Parallel()
+	net := nodetest.NewNet(t)
+	full := net.Node()
+	full.Do("concept_publish", `{"name": "A", "relations": [{"type": "causes", "target": "M"}]}`)
+	full.Do("concept_publish", `{"name": "M", "relations": [{"type": "causes", "target": "B"}]}`)
+	selecting := func(selection hmp.Selection) *node {
+		return net.Node(func(o *hmp.Options) { o.Network.Select = selection }).Join(full, `{}`)
+	}
+	wide, narrow := selecting(hmp.Selection{Concepts: []string{"A"}, Depth: 2}), selecting(hmp.Selection{Concepts: []string{"B"}})
+	publish(narrow, "B", "seen from the far end")
+	settle(full, wide, narrow)
+	awaitFacts(wide, "B", `["seen from the far end"]`)
+}
+
 func wordsFound(n *node, scope string) string {
 	var words []string
 	for _, text := range n.Do("iqp_query", `{"query": "word", "scope": %s}`, scope).Get("results.#.text").Array() {

@@ -29,6 +29,8 @@ type FolderReport struct {
 	PacksRemoved int      `json:"packs_removed" jsonschema_description:"Packs that held erased records; the rest of their content was packed again."`
 	Refused      int      `json:"refused" jsonschema_description:"Records not taken in, such as those of an agent not known to be a member."`
 	Unreadable   []string `json:"unreadable" jsonschema_description:"Packs that are damaged or still being copied, the first few. They are tried again next time."`
+	// Heard means that the folder has another member's packs, and that all could be read.
+	Heard bool `json:"-"`
 }
 
 // A folder is what this node has read of a shared folder. Nothing about it is
@@ -42,7 +44,7 @@ type folder struct {
 type packNote struct {
 	writer  string
 	key     ed25519.PublicKey
-	readers []string
+	readers map[string]ed25519.PublicKey
 	ids     []store.ID
 	// refused is how many records were not taken in, when the society was as in judged.
 	refused int
@@ -85,6 +87,9 @@ func (e *Engine) SyncFolder(ctx context.Context, fs vfs.FS, path string) (Folder
 	}
 	if err := x.readAll(); err != nil {
 		return x.report, err
+	}
+	for _, note := range x.packs {
+		x.report.Heard = x.report.Heard || note.writer != "" && note.writer != e.ledger.DID() && len(x.report.Unreadable) == 0
 	}
 	err = x.writeMissing()
 	return x.report, err

@@ -23,7 +23,7 @@ func (x *exchange) writeMissing() error {
 	var spoilt []string
 	err := x.indexed(x.ctx, func(tx *ledger.Tx) error {
 		keys = packKeys(tx)
-		audiences, spoilt = x.plan(tx, slices.Sorted(maps.Keys(keys)))
+		audiences, spoilt = x.plan(tx, keys)
 		return nil
 	})
 	if err != nil {
@@ -66,7 +66,7 @@ func packKeys(tx *ledger.Tx) map[string]ed25519.PublicKey {
 
 // plan returns the positions of the records to pack, by the DIDs that lack
 // them, and the names of the packs to remove.
-func (x *exchange) plan(tx *ledger.Tx, members []string) (audiences map[string][]uint64, spoilt []string) {
+func (x *exchange) plan(tx *ledger.Tx, keys map[string]ed25519.PublicKey) (audiences map[string][]uint64, spoilt []string) {
 	society, erased := trust.Of(tx), map[store.ID]bool{}
 	for _, it := range x.index.items {
 		if it.erased {
@@ -86,6 +86,7 @@ func (x *exchange) plan(tx *ledger.Tx, members []string) (audiences map[string][
 		}
 	}
 	audiences = map[string][]uint64{}
+	members := slices.Sorted(maps.Keys(keys))
 	for _, place := range x.index.inOrder() {
 		it := &x.index.items[place]
 		class := x.index.classes[it.class]
@@ -93,7 +94,9 @@ func (x *exchange) plan(tx *ledger.Tx, members []string) (audiences map[string][
 			continue
 		}
 		lacking := slices.DeleteFunc(slices.Clone(members), func(did string) bool {
-			return !society.Shares(class, tx.Self(), did) || slices.ContainsFunc(sent[it.id], func(note *packNote) bool { return slices.Contains(note.readers, did) })
+			// A pack for an earlier key does not count, since the member may have lost that.
+			reaches := func(note *packNote) bool { return note.readers[did].Equal(keys[did]) }
+			return !society.Shares(class, tx.Self(), did) || slices.ContainsFunc(sent[it.id], reaches)
 		})
 		if len(lacking) > 0 {
 			audience := strings.Join(lacking, " ")
@@ -106,7 +109,7 @@ func (x *exchange) plan(tx *ledger.Tx, members []string) (audiences map[string][
 func (x *exchange) writePacks(tx *ledger.Tx, positions []uint64, readers map[string]ed25519.PublicKey) error {
 	for len(positions) > 0 {
 		var pack filling
-		note := &packNote{writer: tx.Self(), key: tx.SigningKey().Public(), readers: slices.Collect(maps.Keys(readers))}
+		note := &packNote{writer: tx.Self(), key: tx.SigningKey().Public(), readers: readers}
 		for room := true; room && len(positions) > 0; positions = positions[1:] {
 			if r := tx.Raw().At(positions[0]); r != nil && !r.Erased {
 				room, note.ids = pack.add(r), append(note.ids, r.ID)
@@ -120,7 +123,7 @@ func (x *exchange) writePacks(tx *ledger.Tx, positions []uint64, readers map[str
 		if err := files.WriteShared(x.fs, x.fs.PathJoin(x.dir, name), content); err != nil {
 			return err
 		}
-		for _, did := range note.readers {
+		for did := range readers {
 			if did != tx.Self() {
 				x.options.Disclosed(did, pack.records)
 			}

@@ -7,7 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
+	"maps"
+	"slices"
 
 	"filippo.io/age"
 	"filippo.io/age/agessh"
@@ -28,15 +29,19 @@ const (
 
 type envelope struct {
 	Format string `json:"format"`
-	// To lists the DIDs that can read the file, its writer among them.
-	To        []string         `json:"to"`
-	Pack      []byte           `json:"pack"`
-	Signature ledger.Signature `json:"signature"`
+	// To gives the key of each DID that can read the file, its writer among them.
+	To        map[string]ed25519.PublicKey `json:"to"`
+	Pack      []byte                       `json:"pack"`
+	Signature ledger.Signature             `json:"signature"`
 }
 
 func (e envelope) signedContent() []byte {
 	sum := sha256.Sum256(e.Pack)
-	return append(sum[:], strings.Join(e.To, " ")...)
+	content := sum[:]
+	for _, did := range slices.Sorted(maps.Keys(e.To)) {
+		content = fmt.Appendf(content, "%q %x\n", did, []byte(e.To[did]))
+	}
+	return content
 }
 
 // PackKey returns the public key that others encrypt this agent's packs to.
@@ -45,14 +50,14 @@ func PackKey(tx *ledger.Tx) ed25519.PublicKey {
 }
 
 func sealPack(tx *ledger.Tx, records []*store.Record, readers map[string]ed25519.PublicKey) ([]byte, error) {
-	e := envelope{Format: packFormat, Pack: Pack(records)}
+	e := envelope{Format: packFormat, To: readers, Pack: Pack(records)}
 	var recipients []age.Recipient
-	for did, key := range readers {
+	for _, key := range readers {
 		recipient, err := RecipientOf(key)
 		if err != nil {
 			return nil, err
 		}
-		e.To, recipients = append(e.To, did), append(recipients, recipient)
+		recipients = append(recipients, recipient)
 	}
 	e.Signature = tx.Sign(packFormat, e.signedContent())
 	content, err := codec.Marshal(e)

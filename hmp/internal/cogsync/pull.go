@@ -2,7 +2,6 @@ package cogsync
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
@@ -54,7 +53,7 @@ func (l *Link) compare(ctx context.Context, ours Digest) (*comparison, error) {
 	c := &comparison{open: []span{{Digest: ours}}}
 	for round := 0; len(c.open) > 0 && round < maxRounds && c.lackCount() < maxLack; round++ {
 		asked := c.nextSpans()
-		var verdicts []verdict
+		var verdicts few[verdict]
 		if err := l.peer.Call(ctx, MethodCompare, asked, &verdicts); err != nil {
 			return nil, err
 		}
@@ -70,13 +69,10 @@ func (l *Link) compare(ctx context.Context, ours Digest) (*comparison, error) {
 }
 
 // AnswerCompare handles MethodCompare.
-func (l *Link) AnswerCompare(ctx context.Context, spans []span) (verdicts []verdict, err error) {
-	if len(spans) > maxRangesAsked {
-		return nil, fmt.Errorf("ask about at most %d ranges at once", maxRangesAsked)
-	}
-	err = l.with(ctx, func(*ledger.Tx) error {
-		verdicts = l.scope.shelf(&l.engine.index).judge(spans)
-		return nil
+func (l *Link) AnswerCompare(ctx context.Context, spans few[span]) (verdicts []verdict, err error) {
+	err = l.with(ctx, func(*ledger.Tx) (err error) {
+		verdicts, err = l.scope.shelf(&l.engine.index).judge(spans)
+		return err
 	})
 	return verdicts, err
 }

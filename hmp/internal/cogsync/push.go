@@ -16,7 +16,7 @@ const mostErrands = 64
 type pushRequest struct {
 	Pack []byte `json:"pack"`
 	// Errands take the pack's records in order.
-	Errands []errand `json:"errands,omitempty"`
+	Errands few[errand] `json:"errands,omitempty"`
 }
 
 // An errand says where some of a pack's records go next.

@@ -2,6 +2,7 @@ package cogsync
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 
 	"github.com/meshbridge/meshbridge/store"
@@ -13,9 +14,8 @@ const (
 	fanOut = 4
 	// listBelow is the size at which a range's ids are cheaper to send than its parts.
 	listBelow = 8
-	// A request and its reply are bounded by these.
-	maxRangesAsked = 128
-	maxIDsListed   = 16_384
+	// maxIDsListed bounds a reply.
+	maxIDsListed = 16_384
 )
 
 // A span is a range of keys with one side's digest of it. From is included and
@@ -26,12 +26,20 @@ type span struct {
 	Digest
 }
 
+// mayEndAt reports whether a part that starts where the span does can end at a key.
+func (s span) mayEndAt(end key) bool {
+	if len(end) == 0 {
+		return len(s.To) == 0
+	}
+	return len(end) <= keySize && bytes.Compare(s.From, end) < 0 && (len(s.To) == 0 || bytes.Compare(end, s.To) <= 0)
+}
+
 // A verdict answers one span: nothing if it is equal, else its ids or its parts.
 type verdict struct {
 	Listed bool   `json:"listed,omitempty"`
 	IDs    idList `json:"ids,omitempty"`
 	// Parts leave From out, since each starts where the last one ended.
-	Parts []span `json:"parts,omitempty"`
+	Parts few[span] `json:"parts,omitempty"`
 }
 
 // An idList is ids end to end.
@@ -105,11 +113,14 @@ func (s shelf) boundBefore(position int) key {
 	return at[:length]
 }
 
-// judge answers a peer's spans.
-func (s shelf) judge(spans []span) []verdict {
-	verdicts, room := make([]verdict, len(spans)), maxIDsListed
+// judge answers a peer's spans. Honest ones never overlap, so one pass over the shelf is the most that they cost.
+func (s shelf) judge(spans []span) ([]verdict, error) {
+	verdicts, room, uncovered := make([]verdict, len(spans)), maxIDsListed, len(s.places)
 	for i, theirs := range spans {
 		ours := s.within(theirs.From, theirs.To)
+		if uncovered -= len(ours.places); uncovered < 0 || len(theirs.To) > keySize {
+			return nil, errors.New("the ranges overlap, or are malformed")
+		}
 		switch count := len(ours.places); {
 		case count == theirs.Count && ours.digest() == theirs.Digest:
 		case count <= listBelow || (count <= room && count >= 2*theirs.Count):
@@ -119,7 +130,7 @@ func (s shelf) judge(spans []span) []verdict {
 			verdicts[i].Parts = ours.split(theirs.To)
 		}
 	}
-	return verdicts
+	return verdicts, nil
 }
 
 func (s shelf) split(end key) []span {
@@ -146,7 +157,7 @@ type lack struct {
 }
 
 func (c *comparison) nextSpans() []span {
-	asked := c.open[:min(len(c.open), maxRangesAsked)]
+	asked := c.open[:min(len(c.open), mostListed)]
 	c.open = c.open[len(asked):]
 	return asked
 }
@@ -159,13 +170,18 @@ func (c *comparison) learn(s shelf, asked []span, verdicts []verdict) {
 			c.subtract(from, v.IDs.ids(), s.within(from, asked[i].To).ids())
 		}
 		for _, part := range v.Parts[:min(len(v.Parts), fanOut)] {
+			if !(span{From: from, To: asked[i].To}).mayEndAt(part.To) {
+				break
+			}
 			// Counts that differ need no sum, which is what takes the time and most of the bytes.
 			if ours := s.within(from, part.To); len(ours.places) != part.Count {
 				c.open = append(c.open, span{From: from, To: part.To, Digest: Digest{Count: len(ours.places)}})
 			} else if digest := ours.digest(); digest != part.Digest {
 				c.open = append(c.open, span{From: from, To: part.To, Digest: digest})
 			}
-			from = part.To
+			if from = part.To; len(from) == 0 {
+				break
+			}
 		}
 	}
 }

@@ -2,6 +2,7 @@ package cogsync
 
 import (
 	"errors"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -12,7 +13,7 @@ import (
 
 // A Selection is the part of the mesh that a node wants. A statement is wanted
 // if it fits any of the lists, or if all are empty. What a node writes itself
-// always travels, and so do members, votes, retractions and tombstones.
+// always travels, and so do members, votes, changes to goals and tasks, retractions and tombstones.
 type Selection struct {
 	Projects []string `json:"projects,omitempty"`
 	// Tags take in all that is said of a concept that ever had one of them.
@@ -51,7 +52,8 @@ func (x *index) loadTopics(tx *ledger.Tx) {
 			break
 		}
 		var about *topic
-		if summary, ok := tx.Summarise(r); ok && !tx.Permanent(r) {
+		// Nodes that hold different records would give different topics to one that quotes another.
+		if summary, ok := tx.SummariseAlone(r); ok && !tx.Permanent(r) {
 			about = &topic{summary.Kind, summary.Project, summary.Tags, summary.Concepts}
 		}
 		x.topics = append(x.topics, about)
@@ -63,6 +65,13 @@ func (x *index) loadTopics(tx *ledger.Tx) {
 // come to the same one, and it betrays nothing private.
 func (x *index) narrow(tx *ledger.Tx, holds []bool, wants map[string]Selection) {
 	x.loadTopics(tx)
+	// What one node does not want may be the relation by which the other reaches further.
+	mutual := !slices.ContainsFunc(slices.Collect(maps.Values(wants)), Selection.IsZero)
+	for x.narrowOnce(holds, wants) && mutual {
+	}
+}
+
+func (x *index) narrowOnce(holds []bool, wants map[string]Selection) (narrowed bool) {
 	topics := x.topics[:min(len(holds), len(x.topics))]
 	var unwanted []int
 	for node, selection := range wants {
@@ -76,6 +85,7 @@ func (x *index) narrow(tx *ledger.Tx, holds []bool, wants map[string]Selection) 
 	for _, place := range unwanted {
 		holds[place] = false
 	}
+	return len(unwanted) > 0
 }
 
 func overlap(wanted []string, have ...string) bool {

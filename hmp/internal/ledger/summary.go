@@ -103,6 +103,15 @@ func (tx *Tx) body(r *store.Record) Body {
 // if its kind has no summary.
 func (tx *Tx) Summarise(r *store.Record) (Summary, bool) { return tx.summarise(tx.body(r), r) }
 
+// SummariseAlone is Summarise, but reports false for a Quoting body.
+func (tx *Tx) SummariseAlone(r *store.Record) (Summary, bool) {
+	body := tx.body(r)
+	if _, quotes := body.(Quoting); quotes {
+		return Summary{}, false
+	}
+	return summarise(body, r)
+}
+
 // SummariseForAll is Summarise for a result that all of a record's readers will
 // share: it borrows no words from a more private record, or from another project.
 func (tx *Tx) SummariseForAll(r *store.Record) (Summary, bool) {
