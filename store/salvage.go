@@ -31,6 +31,9 @@ type Salvage struct {
 	Lost int `json:"lost"`
 	// Unreadable names the files that could not be read in full. What they held may be lost without trace.
 	Unreadable []string `json:"unreadable,omitempty"`
+	// Erasing means that an erasure was unfinished. The new store's first Open
+	// finishes it, but the old files may hold the text, and are not to be kept.
+	Erasing bool `json:"erasing,omitempty"`
 }
 
 type salvager struct {
@@ -60,6 +63,12 @@ func Rescue(ctx context.Context, from, to string, options Options) (Salvage, err
 				return err
 			}
 		}
+		if plan := locals[string(scrubKey)]; plan != nil {
+			delete(locals, string(scrubKey))
+			if s.Erasing, err = true, b.set(scrubKey, plan); err != nil {
+				return err
+			}
+		}
 		// Without the secret, no local value can be found by its name.
 		if locals[string(secretKey)] != nil {
 			for key, value := range locals {
@@ -85,7 +94,7 @@ func (s *salvager) mend(seq uint64, _ error) (*Record, error) {
 }
 
 func isLocal(key []byte) bool {
-	return bytes.HasPrefix(key, []byte{localPrefix}) || bytes.Equal(key, secretKey)
+	return bytes.HasPrefix(key, []byte{localPrefix}) || bytes.Equal(key, secretKey) || bytes.Equal(key, scrubKey)
 }
 
 func (s *salvager) readThroughPebble(ctx context.Context, dir string, options Options) (map[string][]byte, error) {

@@ -155,6 +155,25 @@ func TestRescueSavesWhatPebbleWillNotRead(t *testing.T) {
 	}
 }
 
+func TestRescueFinishesAnErasureThatWasCutShort(t *testing.T) {
+	for _, spoilt := range []string{"no file", "MANIFEST-"} {
+		s, records := filled(t, 3)
+		check(t, s.db.Flush())
+		_, err := s.commit(func(tx *Tx) error { tx.Erase(records[2]); return nil }) // which leaves the scrub undone
+		check(t, errors.Join(err, s.Close()))
+		spoil(t, s.options.FS, spoilt, "")
+		salvage, mended, _ := rescued(t, s)
+		if plan, err := get(mended.db, scrubKey); !salvage.Erasing || plan != nil || err != nil {
+			t.Errorf("with %s spoilt: %+v, and %q is left to scrub (%v)", spoilt, salvage, plan, err)
+		}
+	}
+	s, records := filled(t, 3)
+	check(t, s.Update(func(tx *Tx) error { tx.Erase(records[2]); return nil }))
+	if salvage, _, _ := rescued(t, s); salvage.Erasing {
+		t.Error("a finished erasure was taken for an unfinished one")
+	}
+}
+
 func TestANewerRecordOrStoreIsRefusedByName(t *testing.T) {
 	s, records := filled(t, 1)
 	if _, err := Parse(append([]byte{2}, records[1].Bytes()[1:]...)); !errors.Is(err, ErrNewer) || !strings.Contains(err.Error(), "record format 2") {

@@ -123,6 +123,31 @@ func TestARestoredAgentSyncsBeforeItVotesAndErasesAgain(t *testing.T) {
 	overridden.Do("consensus_vote", vote, proposal, "yes")
 }
 
+func TestAStaleFolderDoesNotLetARestoredAgentVote(t *testing.T) {
+	t.Parallel()
+	nodes := nodetest.NewNet(t).Mesh(2)
+	proposal := nodes[0].Do("consensus_propose", `{"title": "Go"}`).Get("id")
+	disk := vfs.NewMem()
+	must(t, errors.Join(restore(t, on(disk), backupOf(t, nodes[0]), false), disk.MkdirAll("/shared", 0o700)))
+	alone := open(t, on(disk))
+	alone.Do("sync_folder", `{"folder": "/shared"}`)
+	alone = alone.Reopen()
+	if read := alone.Do("sync_folder", `{"folder": "/shared"}`).Get("packs_read").Int(); read == 0 {
+		t.Fatal("it has no packs to read")
+	}
+	expectError(t, alone.Refuses(hmp.KindUnavailable, "consensus_vote", `{"proposal_id": %s, "vote": "no"}`, proposal), "consensus_resume")
+}
+
+func TestAStrayFileAmongTheKeysDoesNotSpoilABackup(t *testing.T) {
+	t.Parallel()
+	disk := vfs.NewMem()
+	n := with(t, on(disk), "Kept")
+	stray, err := disk.Create(home+"/agents/default/keys/ethereum copy.key", vfs.WriteCategoryUnspecified)
+	must(t, err)
+	must(t, stray.Close())
+	must(t, restore(t, on(vfs.NewMem()), backupOf(t, n), false))
+}
+
 func TestARestoredAgentWithNoMembersVotesAtOnceAndCanBeEncryptedFromTheStart(t *testing.T) {
 	t.Parallel()
 	disk := vfs.NewMem()

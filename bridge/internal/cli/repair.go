@@ -91,7 +91,9 @@ func (a *app) repair(ctx context.Context, wait time.Duration) error {
 		if len(salvage.Unreadable) > 0 {
 			p.line("More may have gone with the unreadable parts. What no peer holds comes back only from a backup.")
 		}
-		if harmed {
+		if harmed && salvage.Erasing {
+			p.line("The old files are deleted, since they held text that was being erased.")
+		} else if harmed {
 			p.line("The old files are in %s/store/damaged until the next erasure.", a.agent.Dir)
 		}
 		printVerdict(p, gjson.ParseBytes(report))

@@ -44,7 +44,7 @@ func (a Agent) salvage(ctx context.Context, old, draft string) (store.Salvage, e
 		return salvage, err
 	}
 	harmed := salvage.Lost > 0 || len(salvage.Unreadable) > 0
-	if harmed || a.exists(old, store.DamagedDir) {
+	if (harmed || a.exists(old, store.DamagedDir)) && !salvage.Erasing {
 		if err := a.writeIn(draft, ".", keepMark, nil); err != nil {
 			return salvage, err
 		}

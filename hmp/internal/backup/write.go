@@ -69,7 +69,12 @@ func (a Agent) eachFile(visit func(part) error) error {
 	if err := a.eachOf(homeFilePart, a.Home, homeFiles, visit); err != nil {
 		return err
 	}
-	return a.eachKeyFile(visit)
+	return a.eachKeyFile(func(p part) error {
+		if !keyFileName.Match(p.name) { // an editor's or a file manager's copy, which a restore would refuse
+			return nil
+		}
+		return visit(p)
+	})
 }
 
 func (a Agent) eachKeyFile(visit func(part) error) error {

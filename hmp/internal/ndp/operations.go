@@ -7,6 +7,7 @@ import (
 	"github.com/meshbridge/meshbridge/hmp/internal/access"
 	"github.com/meshbridge/meshbridge/hmp/internal/cogsync"
 	"github.com/meshbridge/meshbridge/hmp/internal/fault"
+	"github.com/meshbridge/meshbridge/hmp/internal/ledger"
 	"github.com/meshbridge/meshbridge/hmp/internal/op"
 )
 
@@ -56,8 +57,13 @@ func (m *Mesh) syncFolder(ctx context.Context, folder string) (cogsync.FolderRep
 		return cogsync.FolderReport{}, fault.Field("folder", "%.200q is not the absolute path of a folder that exists", folder)
 	}
 	report, err := m.engine.SyncFolder(ctx, m.options.FS, folder)
-	if err == nil && report.PacksRead > 0 && len(report.Unreadable) == 0 {
-		m.noteHeard()
+	if err != nil || !report.Heard {
+		return report, err
 	}
-	return report, err
+	return report, m.view(func(tx *ledger.Tx) error {
+		if !tx.Restored() { // the folder may have been put back as it was too
+			m.noteHeard()
+		}
+		return nil
+	})
 }
