@@ -18,6 +18,7 @@ const CacheSpace = "cache "
 // A retry key is kept for the rest of its day and all of the next. Each day has
 // its own spaces, so that expiry is one range deletion. Results are kept apart
 // from the keys because they can quote records, and so must go at an erasure.
+// The request's digest goes with them, since it would confirm a guess at the text.
 const (
 	retryPeriod  = 24 * time.Hour
 	keysSpace    = "retry key "
@@ -42,25 +43,25 @@ func (tx *Tx) Once(key string, request []byte, write func() ([]byte, error)) ([]
 		if !slices.Contains(kept, day) {
 			continue
 		}
-		first := tx.records.Local(keysSpace+day, name)
-		if first == nil {
+		if tx.records.Local(keysSpace+day, name) == nil {
 			continue
 		}
-		if !bytes.Equal(first, digest[:]) {
-			return nil, fault.New(fault.Conflict, "this retry key was used for a different request; give each request its own key")
+		first := tx.records.Local(resultsSpace+day, name)
+		if first == nil {
+			return nil, fault.New(fault.Conflict, "a request with this retry key was applied already, and a later erasure dropped its result; do not send it again")
 		}
-		if result := tx.records.Local(resultsSpace+day, name); result != nil {
+		if result, same := bytes.CutPrefix(first, digest[:]); same {
 			return result, nil
 		}
-		return nil, fault.New(fault.Conflict, "this request was applied already, and a later erasure dropped its result; do not send it again")
+		return nil, fault.New(fault.Conflict, "this retry key was used for a different request; give each request its own key")
 	}
 	result, err := write()
 	if err != nil {
 		return nil, err
 	}
 	tx.expireRetries(days)
-	tx.records.SetLocal(keysSpace+days[0], name, digest[:])
-	tx.records.SetLocal(resultsSpace+days[0], name, result)
+	tx.records.SetLocal(keysSpace+days[0], name, []byte{1})
+	tx.records.SetLocal(resultsSpace+days[0], name, append(digest[:], result...))
 	return result, nil
 }
 
