@@ -92,6 +92,17 @@ func TestAServiceFromInstallToUninstall(t *testing.T) {
 		t.Error("another agent has the service too")
 	}
 
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	ownPort := fmt.Sprint(taken.Addr().(*net.TCPAddr).Port)
+	if output, err := s.command("install", "--port", ownPort).CombinedOutput(); err == nil || daemonPID(t, s.Sandbox) != int(first.Get("pid").Int()) {
+		t.Errorf("a taken port did not leave the running service alone: %s", output)
+	}
+	check(t, taken.Close())
+	for range 2 {
+		s.service("install", "--port", ownPort)
+	}
+
 	check(t, os.WriteFile(filepath.Join(s.Home, "config.yaml"), []byte("http: {port: 0}\n"), 0o600))
 	if status := s.service("status"); !status.Get("outdated").Bool() {
 		t.Errorf("after an edit: %s", status)

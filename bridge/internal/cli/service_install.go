@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -166,11 +167,12 @@ func (s *serviceInstall) printFile(service login.Service, job login.Job) error {
 
 // checkWayIsClear finds what would have the service fail over and over. A daemon that was started on demand just hands over.
 func (s *serviceInstall) checkWayIsClear(ctx context.Context, settings config.HTTP, state login.State) error {
-	if info, running := s.agent.Probe(ctx); running && info.URL != "" && info.PID != state.PID {
+	info, running := s.agent.Probe(ctx)
+	if running && info.URL != "" && info.PID != state.PID {
 		return conflict("\"meshbridge serve\" is running for %q, as process %d; end it with \"meshbridge%s stop\" first", s.agent.Name, info.PID, s.placeFlags())
 	}
-	if state.PID != 0 { // the port may be its own
-		return nil
+	if state.PID != 0 && (info.URL == "" || strings.HasSuffix(info.URL, fmt.Sprint(":", settings.Port))) {
+		settings.Port = 0 // the port is, or may be, the service's own
 	}
 	for _, path := range []*string{&settings.TLSCert, &settings.TLSKey} {
 		if *path != "" && !filepath.IsAbs(*path) {
