@@ -18,7 +18,7 @@ type entitiesResult struct {
 }
 
 func createEntities(tx *ledger.Tx, in entitiesInput) (result entitiesResult, err error) {
-	m := open(tx)
+	m := newObserver(tx)
 	level := tx.KeepLevel(0, m.scope.Project)
 	created := map[string]int{} // by name, the position in the result
 	for i, entity := range in.Entities {
@@ -47,11 +47,23 @@ func createEntities(tx *ledger.Tx, in entitiesInput) (result entitiesResult, err
 	return result, nil
 }
 
+// An observer adds observations, reading each entity's earlier ones only once.
+type observer struct {
+	memory
+	held map[string]map[string]bool // by concept id, then text
+}
+
+func newObserver(tx *ledger.Tx) observer { return observer{open(tx), map[string]map[string]bool{}} }
+
 // observe states the texts that an entity does not hold yet, and returns them.
-func (m memory) observe(c graph.Concept, texts []string) (added []string, err error) {
-	held := map[string]bool{}
-	for text := range observations(m.tx, c.ID) {
-		held[text] = true
+func (m observer) observe(c graph.Concept, texts []string) (added []string, err error) {
+	held := m.held[c.ID]
+	if held == nil {
+		held = map[string]bool{}
+		for text := range observations(m.tx, c.ID) {
+			held[text] = true
+		}
+		m.held[c.ID] = held
 	}
 	level := min(m.tx.KeepLevel(0, c.Project), c.Visibility)
 	for _, text := range texts {
@@ -84,7 +96,7 @@ type addedObservations struct {
 }
 
 func addObservations(tx *ledger.Tx, in observationsInput) (result observationsResult, err error) {
-	m := open(tx)
+	m := newObserver(tx)
 	for i, item := range in.Observations {
 		c, exists := m.nearest(item.EntityName)
 		if !exists {

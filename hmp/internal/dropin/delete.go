@@ -2,6 +2,7 @@ package dropin
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/meshbridge/meshbridge/hmp/internal/graph"
@@ -70,7 +71,7 @@ type deleteEntitiesInput struct {
 
 func deleteEntities(tx *ledger.Tx, in deleteEntitiesInput) (status, error) {
 	d := deletion{memory: open(tx)}
-	for _, name := range in.Names {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(in.Names))) {
 		for _, id := range d.ids(name) {
 			if err := d.retract(d.live(graph.Statements(tx, id)), id); err != nil {
 				return status{}, err
@@ -89,15 +90,20 @@ type deleteObservationsInput struct {
 
 func deleteObservations(tx *ledger.Tx, in deleteObservationsInput) (status, error) {
 	d := deletion{memory: open(tx)}
+	unwanted := map[string]map[string]bool{} // by name, so that each entity is read once
 	for _, item := range in.Deletions {
-		unwanted := map[string]bool{}
-		for _, text := range item.Observations {
-			unwanted[text] = true
+		if unwanted[item.EntityName] == nil {
+			unwanted[item.EntityName] = map[string]bool{}
 		}
-		for _, c := range d.entities(item.EntityName) {
+		for _, text := range item.Observations {
+			unwanted[item.EntityName][text] = true
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(unwanted)) {
+		for _, c := range d.entities(name) {
 			var records []*store.Record
 			for fact := range graph.Entries.Live(tx, ledger.About(graph.KindFact, c.ID)) {
-				if unwanted[fact.Says.Content] {
+				if unwanted[name][fact.Says.Content] {
 					records = append(records, fact.Record)
 				}
 			}

@@ -98,6 +98,23 @@ func TestSearchListsWordMatchesApartAndHidesWhatIsPrivate(t *testing.T) {
 	nodetest.Expect(t, n.Do("search_nodes", `{"query":"tokens expire"}`), "[entities.#.name,related]", `[["faq"]]`)
 }
 
+func TestSearchFindsWhatAVoteAcceptedAfterAnEarlierSearch(t *testing.T) {
+	n := nodetest.New(t)
+	proposal := n.Do("consensus_propose", `{"title":"gate","facts":["the code is 4711"]}`).Get("id")
+	nodetest.Expect(t, n.Do("search_nodes", `{"query":"4711"}`), "entities", `[]`)
+	n.Do("consensus_vote", `{"proposal_id":%s,"vote":"yes"}`, proposal)
+	nodetest.Expect(t, n.Do("search_nodes", `{"query":"4711"}`), "entities.#.name", `["gate"]`)
+}
+
+func TestOneEntityMayBeNamedManyTimesInACall(t *testing.T) {
+	n := nodetest.New(t)
+	create(n, "log", "a")
+	nodetest.Expect(t, n.Do("add_observations", `{"observations":[{"entityName":"log","contents":["a","b"]},{"entityName":"log","contents":["b","c","d"]}]}`),
+		"results.#.addedObservations", `[["b"],["c","d"]]`)
+	n.Do("delete_observations", `{"deletions":[{"entityName":"log","observations":["a"]},{"entityName":"log","observations":["c"]}]}`)
+	nodetest.Expect(t, n.Do("read_graph", `{}`), "entities.#.observations", `[["b","d"]]`)
+}
+
 func TestSearchFindsSubstringsOfAnyLengthInStoredOrder(t *testing.T) {
 	n := nodetest.New(t)
 	create(n, "z")

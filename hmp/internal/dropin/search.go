@@ -24,7 +24,7 @@ const (
 )
 
 type searchInput struct {
-	Query string `json:"query" jsonschema_description:"Text to look for in names, types and observations, in any case."`
+	Query string `json:"query" jsonschema:"maxLength=65536" jsonschema_description:"Text to look for in names, types and observations, in any case."`
 	pageInput
 }
 

@@ -70,7 +70,8 @@ func (s *sieve) catchUp(tx *ledger.Tx) []sieveRow {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	lower := lowerCaser()
-	for r := range tx.Unfiltered().Since(s.last) {
+	// What is hidden now, such as a statement that awaits its vote, may show later.
+	for r := range tx.Raw().Since(s.last) {
 		if texts, _ := searchable(r); len(texts) > 0 {
 			row := sieveRow{seq: r.Seq}
 			for _, text := range texts {
