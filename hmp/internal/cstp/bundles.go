@@ -48,7 +48,7 @@ func (s *service) bundleOperations() []op.Operation {
 type selection struct {
 	Scope struct {
 		Project   string   `json:"project,omitempty"`
-		Tags      []string `json:"tags,omitempty" jsonschema_description:"Any of these."`
+		Tags      []string `json:"tags,omitempty" jsonschema:"maxItems=256" jsonschema_description:"Any of these."`
 		DateRange struct {
 			From op.Moment `json:"from,omitzero"`
 			To   op.Moment `json:"to,omitzero"`

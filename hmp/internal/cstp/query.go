@@ -41,9 +41,9 @@ type queryFilters struct {
 	MaxConfidence *float64  `json:"maxConfidence,omitzero"`
 	DateAfter     op.Moment `json:"dateAfter,omitzero"`
 	DateBefore    op.Moment `json:"dateBefore,omitzero"`
-	Stakes        []string  `json:"stakes,omitempty"`
-	Status        []string  `json:"status,omitempty"`
-	Tags          []string  `json:"tags,omitempty"`
+	Stakes        []string  `json:"stakes,omitempty" jsonschema:"maxItems=16,maxLength=256"`
+	Status        []string  `json:"status,omitempty" jsonschema:"maxItems=16,maxLength=256"`
+	Tags          []string  `json:"tags,omitempty" jsonschema:"maxItems=256"`
 	HasOutcome    *bool     `json:"hasOutcome,omitzero"`
 }
 

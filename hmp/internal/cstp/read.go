@@ -124,11 +124,11 @@ type listInput struct {
 	Limit    int       `json:"limit,omitempty" jsonschema_description:"Default 20, at most 500."`
 	Offset   int       `json:"offset,omitempty" jsonschema:"minimum=0"`
 	Category string    `json:"category,omitempty"`
-	Stakes   string    `json:"stakes,omitempty"`
-	Status   string    `json:"status,omitempty"`
+	Stakes   string    `json:"stakes,omitempty" jsonschema:"maxLength=256"`
+	Status   string    `json:"status,omitempty" jsonschema:"maxLength=256"`
 	Agent    string    `json:"agent,omitempty"`
 	Project  string    `json:"project,omitempty"`
-	Tags     []string  `json:"tags,omitempty" jsonschema_description:"Any of these."`
+	Tags     []string  `json:"tags,omitempty" jsonschema:"maxItems=256" jsonschema_description:"Any of these."`
 	DateFrom op.Moment `json:"dateFrom,omitzero"`
 	DateTo   op.Moment `json:"dateTo,omitzero"`
 	Search   string    `json:"search,omitempty" jsonschema:"maxLength=4096" jsonschema_description:"Words that must all occur."`

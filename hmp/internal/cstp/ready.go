@@ -29,7 +29,7 @@ var (
 
 type readyInput struct {
 	MinPriority string   `json:"minPriority,omitempty" jsonschema:"enum=low,enum=medium,enum=high"`
-	ActionTypes []string `json:"actionTypes,omitempty" jsonschema_description:"Any of review_outcome, calibration_drift and stale_pending."`
+	ActionTypes []string `json:"actionTypes,omitempty" jsonschema:"maxItems=16" jsonschema_description:"Any of review_outcome, calibration_drift and stale_pending."`
 	Limit       int      `json:"limit,omitempty" jsonschema_description:"Default 20, at most 50."`
 	Category    string   `json:"category,omitempty"`
 	reply.Size

@@ -14,8 +14,8 @@ import (
 const mostExamined = 1000
 
 type listing struct {
-	Tag     string `json:"tag,omitempty"`
-	Project string `json:"project,omitempty" jsonschema_description:"Default: the current one; * for all."`
+	Tag     string `json:"tag,omitempty" jsonschema:"maxLength=256"`
+	Project string `json:"project,omitempty" jsonschema:"maxLength=4096" jsonschema_description:"Default: the current one; * for all."`
 	Limit   int    `json:"limit,omitempty" jsonschema:"minimum=1"`
 	reply.Paging
 }
@@ -113,7 +113,7 @@ type taskListInput struct {
 	GoalID string `json:"goal_id,omitempty"`
 	Holder string `json:"holder,omitempty" jsonschema_description:"A DID, an agent of this home, or me."`
 	// Capabilities is nil if it was not given.
-	Capabilities []string `json:"capabilities,omitempty" jsonschema:"maxItems=256" jsonschema_description:"Only tasks that need no others than these."`
+	Capabilities []string `json:"capabilities,omitempty" jsonschema:"maxItems=256,maxLength=256" jsonschema_description:"Only tasks that need no others than these."`
 	listing
 }
 

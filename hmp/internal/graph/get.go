@@ -12,7 +12,7 @@ import (
 )
 
 type conceptInput struct {
-	Concept string `json:"concept" jsonschema:"minLength=1" jsonschema_description:"Name or id."`
+	Concept string `json:"concept" jsonschema:"minLength=1,maxLength=4096" jsonschema_description:"Name or id."`
 	Project string `json:"project,omitempty"`
 }
 

@@ -12,8 +12,8 @@ import (
 
 type listInput struct {
 	Project  string `json:"project,omitempty" jsonschema_description:"Default: the current one; * for all."`
-	Tag      string `json:"tag,omitempty"`
-	Contains string `json:"contains,omitempty" jsonschema_description:"Only names that hold this text."`
+	Tag      string `json:"tag,omitempty" jsonschema:"maxLength=256"`
+	Contains string `json:"contains,omitempty" jsonschema:"maxLength=4096" jsonschema_description:"Only names that hold this text."`
 	Order    string `json:"order,omitempty" jsonschema:"enum=newest,enum=oldest"`
 	Limit    int    `json:"limit,omitempty" jsonschema:"minimum=1" jsonschema_description:"Default 100, within max_bytes."`
 	reply.Paging
@@ -43,6 +43,7 @@ func listConcepts(tx *ledger.Tx, in listInput) (result listResult, _ error) {
 		return result, err
 	}
 	scope, budget, next := tx.ScopeFor(in.Project), in.Budget(), ""
+	contains := foldName(in.Contains, " ")
 	later := map[store.ID]bool{} // spares loading a concept again for each of its versions
 	for r := range tx.Between(Versions.All(), places[0], end) {
 		version, ok := Versions.Read(r)
@@ -56,7 +57,7 @@ func listConcepts(tx *ledger.Tx, in listInput) (result listResult, _ error) {
 		for _, other := range c.Versions[1:] {
 			later[other.ID] = true
 		}
-		if c.Versions[0].ID != r.ID || !in.admits(c) {
+		if c.Versions[0].ID != r.ID || !c.fits(contains, in.Tag) {
 			continue
 		}
 		item := listedConcept{
@@ -73,7 +74,8 @@ func listConcepts(tx *ledger.Tx, in listInput) (result listResult, _ error) {
 	return result, nil
 }
 
-func (in listInput) admits(c Concept) bool {
-	return (in.Contains == "" || strings.Contains(foldName(c.Name, " "), foldName(in.Contains, " "))) &&
-		(in.Tag == "" || slices.ContainsFunc(c.Tags, func(tag string) bool { return strings.EqualFold(tag, in.Tag) }))
+// fits applies a listing's filters. The part of the name is folded already.
+func (c Concept) fits(partOfName, tag string) bool {
+	return (partOfName == "" || strings.Contains(foldName(c.Name, " "), partOfName)) &&
+		(tag == "" || slices.ContainsFunc(c.Tags, func(own string) bool { return strings.EqualFold(own, tag) }))
 }
