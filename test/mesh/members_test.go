@@ -196,6 +196,65 @@ func TestDevicesShareEverythingAndEraseForEachOther(t *testing.T) {
 	settle(desktop, laptop, phone, colleague)
 }
 
+func TestADeviceThatComesBackByAPlainCodeIsNoLongerOne(t *testing.T) {
+	t.Parallel()
+	for name, part := range map[string]func(net *nodetest.Net, desk, laptop *node){
+		"it left":         func(_ *nodetest.Net, _, laptop *node) { laptop.Do("mesh_leave", `{}`) },
+		"it was expelled": func(_ *nodetest.Net, desk, laptop *node) { desk.Do("mesh_expel", `{"agent": %s}`, laptop.DID()) },
+		"it left unheard": func(net *nodetest.Net, desk, laptop *node) {
+			net.Partition([]*node{desk}, []*node{laptop})
+			laptop.Do("mesh_leave", `{}`)
+			net.Heal()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			net := nodetest.NewNet(t)
+			desk := net.Node()
+			laptop := net.Node().Join(desk, `{"device": true}`)
+			keep := func(n *node, concept, fact string) {
+				n.Do("concept_remember", `{"name": %s, "facts": [%s]}`, concept, fact)
+			}
+			keep(desk, "Safe", "regretted")
+			keep(desk, "Safe", "wrong")
+			facts := laptop.Hear(desk).Do("concept_get", `{"concept": "Safe"}`).Get("facts.#.id").Array()
+			laptop.Do("concept_remember", `{"name": "Safe", "facts": ["corrected"], "replaces": [%s]}`, facts[1])
+			settle(desk, laptop)
+
+			part(net, desk, laptop)
+			keep(laptop, "Mine", "written while away")
+			keep(desk, "Theirs", "written meanwhile")
+			desk.Do("record_erase", `{"id": %s}`, facts[0])
+			settle(laptop.Join(desk, `{}`), desk)
+			desk.Refuses(hmp.KindNotFound, "concept_get", `{"concept": "Mine"}`)
+			laptop.Refuses(hmp.KindNotFound, "concept_get", `{"concept": "Theirs"}`)
+			expect(t, desk.Do("mesh_members", `{}`), "["+member(laptop.DID(), "trust")+","+member(laptop.DID(), "device")+"]", `[0.7]`)
+			awaitFacts(desk, "Safe", `["corrected"]`)
+			awaitFacts(laptop, "Safe", `["corrected"]`)
+
+			laptop.Join(desk, `{"device": true}`)
+			awaitFacts(desk, "Mine", `["written while away"]`)
+			awaitFacts(laptop, "Theirs", `["written meanwhile"]`)
+			settle(desk, laptop)
+		})
+	}
+}
+
+func TestAUsedCodeDoesNotBringBackAnAgentThatLeftUnheard(t *testing.T) {
+	t.Parallel()
+	net := nodetest.NewNet(t)
+	host, guest := net.Node(), net.Node()
+	code := host.Do("mesh_invite", `{}`).Get("code")
+	guest.Do("mesh_join", `{"code": %s}`, code)
+	net.Partition([]*node{host}, []*node{guest})
+	own := guest.Do("mesh_leave", `{}`).Get("mesh").Raw
+	net.Heal()
+	if err := guest.Refuses(hmp.KindConflict, "mesh_join", `{"code": %s}`, code); !strings.Contains(err.Message, "has been used") {
+		t.Error(err)
+	}
+	expect(t, guest.Do("mesh_status", `{}`), "mesh.id", own)
+}
+
 func TestAJoinerReachesAnInviterWhoseClockWentBack(t *testing.T) {
 	t.Parallel()
 	var back atomic.Int64

@@ -1,6 +1,8 @@
 package ndp
 
 import (
+	"cmp"
+	"fmt"
 	"net"
 	"regexp"
 	"slices"
@@ -47,20 +49,25 @@ func parseHost(text string) (host string, port int, err error) {
 // a firewall for a port that they name, so no other will do in its place.
 func (m *Mesh) reachAt(e *exposure, host string, port int) error {
 	e.Open = e.Open || host != loopback
-	if host != "" || e.Host == loopback {
+	// A second home on this machine must not cost the others the address at which they find it.
+	aside := host == loopback && e.Host != "" && e.Host != loopback
+	if !aside && (host != "" || e.Host == loopback) {
 		e.Host, e.HostPort = host, 0
 	}
 	running := m.currentStation()
 	switch {
 	case port == 0:
 	case len(m.network.Listen) > 0 || m.network.NewHost != nil:
-		e.HostPort = port
+		if !aside {
+			e.HostPort = port
+		}
 	case running != nil && running.port() == port:
+		e.NamedPort = port
 	default:
 		if free, err := freePort(m.listenIP(*e), port); err != nil || free != port {
 			return fault.At(fault.Conflict, "host", "port %d is in use, or closed to this user; choose another", port)
 		}
-		e.Port = port
+		e.NamedPort = port
 	}
 	return nil
 }
@@ -74,16 +81,36 @@ func (m *Mesh) listenIP(e exposure) string {
 }
 
 // invitationAddresses keeps a code short: one transport, and loopback only as a last resort.
-func (s *station) invitationAddresses(hostNamed bool) []multiaddr.Multiaddr {
+func (s *station) invitationAddresses(host string, port int) []multiaddr.Multiaddr {
 	const most = 6
 	addresses := parseAddresses(s.addresses())
 	short := slices.DeleteFunc(slices.Clone(addresses), func(a multiaddr.Multiaddr) bool {
 		return !strings.Contains(a.String(), "/p2p-circuit") && (manet.IsIPLoopback(a) || strings.Contains(a.String(), "/udp/"))
 	})
-	if hostNamed {
+	if host == loopback && s.exposure.Host != loopback {
+		short = parseAddresses([]string{fmt.Sprintf("/ip4/%s/tcp/%d", loopback, cmp.Or(port, s.port()))})
+	} else if host != "" {
 		short = parseAddresses(s.givenAddresses())
 	} else if len(short) == 0 {
 		short = addresses
 	}
 	return short[:min(len(short), most)]
+}
+
+// likeliestFirst orders a machine's addresses, since a code and a profile have room for only a few.
+func likeliestFirst(a, b multiaddr.Multiaddr) int {
+	doubt := func(address multiaddr.Multiaddr) (doubt int) {
+		switch ip, err := manet.ToIP(address); {
+		case err != nil:
+		case ip.IsLoopback():
+			doubt = 4
+		case ip[len(ip)-1] == 1: // a bridge for containers or virtual machines, of which this is the gateway
+			doubt = 2
+		}
+		if strings.Contains(address.String(), "/udp/") {
+			doubt++
+		}
+		return doubt
+	}
+	return cmp.Or(cmp.Compare(doubt(a), doubt(b)), cmp.Compare(a.String(), b.String()))
 }

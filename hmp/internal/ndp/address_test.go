@@ -1,8 +1,10 @@
 package ndp
 
 import (
+	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -45,5 +47,27 @@ func TestAnInvitationGivesTheForwardedPortAndEachRelayThatHasAnAddress(t *testin
 	}
 	if got, want := fmt.Sprint(s.givenAddresses()), "[/dns/desk.example.org/tcp/9000 "+relay+"/p2p-circuit]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestBridgesAndLoopbackComeAfterTheMachinesOwnAddress(t *testing.T) {
+	want := []string{
+		"/ip4/192.168.1.20/tcp/1", "/ip6/2001:db8::20/tcp/1", "/ip4/192.168.1.20/udp/1/quic-v1",
+		"/ip4/10.0.3.1/tcp/1", "/ip4/172.17.0.1/tcp/1", "/ip4/127.0.0.1/tcp/1",
+	}
+	got := parseAddresses(slices.Sorted(slices.Values(want)))
+	if slices.SortFunc(got, likeliestFirst); fmt.Sprint(got) != fmt.Sprint(want) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestALoopbackInvitationLeavesThePublicAddressAlone(t *testing.T) {
+	m := &Mesh{network: Network{Listen: []string{"/ip4/127.0.0.1/tcp/0"}}}
+	var e exposure
+	if err := errors.Join(m.reachAt(&e, "desk.example.org", 9000), m.reachAt(&e, loopback, 4001)); err != nil {
+		t.Fatal(err)
+	}
+	if e.Host != "desk.example.org" || e.HostPort != 9000 {
+		t.Errorf("got %+v", e)
 	}
 }

@@ -133,7 +133,11 @@ func (m *Mesh) due(t *target, connections []network.Conn) *attempt {
 	if addresses := fmt.Sprint(t.Addrs); addresses != a.addresses || lapsed {
 		a.addresses, a.failures, a.notBefore = addresses, 0, time.Time{}
 	}
-	if a.busy || time.Now().Before(a.notBefore) || (len(connections) > 0 && !t.talk && !t.relay) {
+	if len(connections) > 0 && !t.talk && !t.relay {
+		delete(m.problems, t.subject) // the DHT dials too
+		return nil
+	}
+	if a.busy || time.Now().Before(a.notBefore) {
 		return nil
 	}
 	a.busy = true
@@ -141,13 +145,14 @@ func (m *Mesh) due(t *target, connections []network.Conn) *attempt {
 }
 
 func (m *Mesh) finish(a *attempt, t *target, err error) {
-	if err != nil || !t.talk {
+	// A member's problem stands until the two have met.
+	if err != nil || !t.talk || t.subject == t.ID.String() {
 		m.report(t.subject, err)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	a.busy = false
-	if err == nil && t.relay {
+	if err == nil && t.relay && !t.talk {
 		a.failures, a.notBefore, a.reservedOn = 0, time.Now().Add(renewReservation), t.reservedOn
 		return
 	}

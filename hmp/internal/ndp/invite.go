@@ -108,7 +108,7 @@ func (m *Mesh) invite(call *op.Call, in inviteInput) (result inviteResult, err e
 	if err != nil {
 		return result, err
 	}
-	c := code{device: in.Device, node: peer.AddrInfo{ID: s.host.ID(), Addrs: s.invitationAddresses(host != "")}}
+	c := code{device: in.Device, node: peer.AddrInfo{ID: s.host.ID(), Addrs: s.invitationAddresses(host, port)}}
 	rand.Read(c.secret[:])
 	result = inviteResult{Code: c.String(), Device: in.Device, Seat: in.Seat, Trust: trustFor(in.Trust, in.Device)}
 	for _, address := range c.node.Addrs {
@@ -147,6 +147,11 @@ type joinRequest struct {
 	Departures []store.ID `json:"departures,omitempty"`
 }
 
+func (r joinRequest) departures() []store.ID {
+	const most = 100
+	return r.Departures[:min(len(r.Departures), most)]
+}
+
 // An offer is what a code's holder is told of the mesh.
 type offer struct {
 	Name      string         `json:"name"`
@@ -157,13 +162,12 @@ type offer struct {
 	Credentials []byte `json:"credentials,omitempty"`
 }
 
-func (s *session) findInvitation(tx *ledger.Tx, secret [16]byte) (i invitation, o offer, err error) {
-	saved := tx.State().Local(invitesSpace, secretName(secret))
+func (s *session) findInvitation(tx *ledger.Tx, request joinRequest) (i invitation, o offer, err error) {
+	saved := tx.State().Local(invitesSpace, secretName(request.Secret))
 	if saved == nil || codec.Unmarshal(saved, &i) != nil || i.Mesh != tx.Mesh() {
 		return i, o, errors.New("it does not know this code; ask for a new one")
 	}
-	status := trust.Of(tx).Status(s.did)
-	if i.UsedBy != "" && (i.UsedBy != s.did || status != trust.Member) {
+	if i.UsedBy != "" && (i.UsedBy != s.did || !trust.Of(tx).Remains(s.did, request.departures())) {
 		return i, o, errors.New("this code has been used; ask for a new one")
 	}
 	if tx.Now.After(i.Expires) {
@@ -176,23 +180,22 @@ func (s *session) findInvitation(tx *ledger.Tx, secret [16]byte) (i invitation, 
 
 func (s *session) answerPreview(_ context.Context, request joinRequest) (o offer, err error) {
 	err = s.mesh.view(func(tx *ledger.Tx) (err error) {
-		_, o, err = s.findInvitation(tx, request.Secret)
+		_, o, err = s.findInvitation(tx, request)
 		return err
 	})
 	return o, err
 }
 
 func (s *session) answerJoin(_ context.Context, request joinRequest) (o offer, err error) {
-	const mostDepartures = 100
 	err = s.mesh.update(func(tx *ledger.Tx) error {
-		i, found, err := s.findInvitation(tx, request.Secret)
+		i, found, err := s.findInvitation(tx, request)
 		if o = found; err != nil || i.UsedBy != "" {
 			return err
 		}
 		if i.UsedBy = s.did; i.Seat {
 			governance.PromiseSeat(tx, s.did)
 		}
-		if err := trust.Admit(tx, s.did, request.Departures[:min(len(request.Departures), mostDepartures)]); err != nil {
+		if err := trust.Admit(tx, s.did, request.departures()); err != nil {
 			return err
 		}
 		return errors.Join(acquaint(tx, s.did, i.Trust, i.Device), i.save(tx, request.Secret))

@@ -1,6 +1,7 @@
 package ndp
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -35,6 +36,8 @@ const (
 // An exposure is how the node listens. It is kept, so that its addresses stay the same.
 type exposure struct {
 	Port int `json:"port"`
+	// NamedPort is one that the user chose. If it is ever taken, it is asked for again at the next start.
+	NamedPort int `json:"named_port,omitempty"`
 	// Open is set once the user has invited or joined beyond loopback.
 	Open bool `json:"open"`
 	// Host is the address at which the user said that others reach this machine.
@@ -116,9 +119,13 @@ func (m *Mesh) listen(key crypto.PrivKey, e *exposure) (host.Host, error) {
 	if len(addresses) == 0 {
 		ip := m.listenIP(*e)
 		var err error
-		if e.Port, err = freePort(ip, e.Port); err != nil {
+		if e.Port, err = freePort(ip, cmp.Or(e.NamedPort, e.Port)); err != nil {
 			return nil, err
 		}
+		if e.NamedPort != 0 && e.Port != e.NamedPort {
+			err = fmt.Errorf("%d is in use, so this node listens on %d; free it and restart", e.NamedPort, e.Port)
+		}
+		m.report("port", err)
 		addresses = []string{fmt.Sprintf("/ip4/%s/tcp/%d", ip, e.Port)}
 		if ip != loopback {
 			addresses = append(addresses, fmt.Sprintf("/ip4/0.0.0.0/udp/%d/quic-v1", e.Port), fmt.Sprintf("/ip6/::/tcp/%d", e.Port))
@@ -208,15 +215,12 @@ func (m *Mesh) closeStation() {
 
 // addresses returns where others may reach this node, the likeliest first.
 func (s *station) addresses() []string {
-	var found []string
 	all := s.givenAddresses()
-	for _, address := range s.host.Addrs() {
+	for _, address := range slices.SortedFunc(slices.Values(s.host.Addrs()), likeliestFirst) {
 		if !manet.IsIP6LinkLocal(address) && !slices.Contains(all, address.String()) {
-			found = append(found, address.String())
+			all = append(all, address.String())
 		}
 	}
-	slices.Sort(found)
-	all = append(all, found...)
 	return all[:min(len(all), trust.MaxAddresses)]
 }
 

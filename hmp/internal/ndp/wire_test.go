@@ -64,6 +64,25 @@ func TestAPrivateMarkerReachesNoUnlinkedPeer(t *testing.T) {
 	}
 }
 
+func TestAFormerDeviceIsSentNothingPrivateByOneThatNeverHeardItLeave(t *testing.T) {
+	t.Parallel()
+	net := nodetest.NewNet(t)
+	desk := net.Node()
+	laptop := net.Node().Join(desk, `{"device": true}`).Hear(desk)
+	net.Partition([]*nodetest.Node{desk}, []*nodetest.Node{laptop})
+	laptop.Do("mesh_leave", `{}`)
+	desk.Do("concept_remember", `{"name": "Topic", "facts": ["is private"]}`)
+	desk.Do("concept_publish", `{"name": "Topic", "facts": ["is shared"]}`)
+	net.Heal()
+	var text []byte
+	for _, stream := range laptop.Join(desk, `{}`).Hear(desk).Heard() {
+		text = append(text, plain(stream)...)
+	}
+	if private, shared := bytes.Contains(text, []byte("is private")), bytes.Contains(text, []byte("is shared")); private || !shared {
+		t.Errorf("it heard the private fact: %t, and the shared one: %t", private, shared)
+	}
+}
+
 func TestFiftyStrangersReadOnlyWhatIsPublicAndChangeNothing(t *testing.T) {
 	t.Parallel()
 	nodes := nodetest.NewNet(t).Mesh(2)

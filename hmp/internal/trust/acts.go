@@ -14,17 +14,11 @@ import (
 // own word on when it left, which may not have arrived here yet.
 func Admit(tx *ledger.Tx, did string, departures []store.ID) error {
 	s := Of(tx)
-	a := s.known(did)
-	var ended []*store.Record
-	for _, id := range slices.Concat(departures, s.Departures(did)) {
-		if departure := (&store.Record{ID: id, Header: store.Header{Visibility: store.Mesh}}); !a.readmittedAfter(departure, math.MaxInt) {
-			ended = append(ended, departure)
-		}
-	}
-	if s.Member(did) && len(ended) == 0 {
+	if s.Remains(did, departures) {
 		return nil
 	}
-	for _, expulsion := range a.expulsions {
+	ended := s.unanswered(did, departures)
+	for _, expulsion := range s.known(did).expulsions {
 		ended = append(ended, expulsion.Record)
 	}
 	if _, err := Admissions.Write(tx, Admission{Agent: did}, store.Mesh, ended...); err != nil {
@@ -34,6 +28,20 @@ func Admit(tx *ledger.Tx, did string, departures []store.ID) error {
 		return fault.New(fault.Forbidden, "this agent can't admit %s: it is not a member itself, or a more senior member expelled that one", did)
 	}
 	return nil
+}
+
+// Remains reports whether an agent is a member even by its own word on when it left.
+func (s *Society) Remains(did string, departures []store.ID) bool {
+	return s.Member(did) && len(s.unanswered(did, departures)) == 0
+}
+
+func (s *Society) unanswered(did string, departures []store.ID) (records []*store.Record) {
+	for _, id := range slices.Concat(departures, s.Departures(did)) {
+		if departure := (&store.Record{ID: id, Header: store.Header{Visibility: store.Mesh}}); !s.known(did).readmittedAfter(departure, math.MaxInt) {
+			records = append(records, departure)
+		}
+	}
+	return records
 }
 
 // Rate records how far this agent trusts another. Lowering a rating through
@@ -56,15 +64,6 @@ func Rate(tx *ledger.Tx, did string, value float64) error {
 		}
 	}
 	_, err := Ratings.Write(tx, rating, store.Mesh, ledger.Heads(earlier, store.Mesh)...)
-	return err
-}
-
-// LinkDevice says that another agent is the same person's.
-func LinkDevice(tx *ledger.Tx, did string) error {
-	if slices.ContainsFunc(Of(tx).known(tx.Self()).links, func(link ledger.Statement[DeviceLink]) bool { return link.Says.Agent == did }) {
-		return nil
-	}
-	_, err := DeviceLinks.Write(tx, DeviceLink{Agent: did}, store.Mesh)
 	return err
 }
 

@@ -24,6 +24,8 @@ type standing struct {
 
 	admissions []act[Admission]
 	expulsions []act[Expulsion]
+	// absences are its departures and expulsions, even those that it has come back from.
+	absences []store.ID
 	// honours is nil unless it is expelled.
 	honours map[store.ID]bool
 }
@@ -96,6 +98,10 @@ func (s *Society) siblings(a *agent, homes map[string][]*agent) []*agent {
 }
 
 func (a *agent) settleExpulsions() {
+	a.absences = ledger.IDs(a.departures)
+	for _, expulsion := range a.expulsions {
+		a.absences = append(a.absences, expulsion.ID)
+	}
 	a.expulsions = slices.DeleteFunc(a.expulsions, func(e act[Expulsion]) bool { return a.readmittedAfter(e.Record, e.depth) })
 	if len(a.expulsions) == 0 {
 		return
@@ -172,7 +178,7 @@ func (s *Society) Honours(r *store.Record) bool {
 		return false
 	}
 	// Only one of the user's own devices could have listed what is private or trusted.
-	byOwnDevice := func(e act[Expulsion]) bool { return s.Linked(s.self, e.Author) && s.Linked(s.self, r.Author) }
+	byOwnDevice := func(e act[Expulsion]) bool { return s.everLinked(s.self, e.Author) && s.everLinked(s.self, r.Author) }
 	if r.Visibility < store.Mesh && !slices.ContainsFunc(s.known(r.Author).expulsions, byOwnDevice) {
 		return true
 	}
@@ -243,6 +249,12 @@ func (s *Society) CredentialsOf(dids ...string) []*store.Record {
 		for _, admission := range a.admissions {
 			include(admission.Record)
 			vouch(s.known(admission.Author))
+		}
+		// A device that never heard it leave must know before they sync, since their link has lapsed.
+		for _, departure := range a.departures {
+			if a.readmittedAfter(departure, math.MaxInt) {
+				include(departure)
+			}
 		}
 	}
 	self := s.known(s.self)

@@ -121,7 +121,8 @@ type Expulsion struct {
 // Check implements ledger.Body.
 func (e Expulsion) Check(h *store.Header) error { return checkAbout(h, store.Mesh, e.Agent) }
 
-// A DeviceLink says that another agent is the same person's. It counts once both have said so.
+// A DeviceLink says that another agent is the same person's. It counts once both have
+// said so, and lapses if either is admitted again by a record that it does not follow.
 type DeviceLink struct {
 	social
 	Agent string `json:"agent"`

@@ -7,47 +7,18 @@ import (
 	"github.com/meshbridge/meshbridge/store"
 )
 
-// linkDevices groups the agents that have each named the other, directly or through a third.
-func (s *Society) linkDevices() {
-	for _, did := range s.Admitted() {
-		if first := s.agents[did]; first.owner == nil {
-			s.spread(first, first)
-		}
-	}
-}
-
-func (s *Society) spread(from, owner *agent) {
-	for _, link := range honoured(from, from.links) {
-		other := s.known(link.Says.Agent)
-		mutual := slices.ContainsFunc(honoured(other, other.links), func(back ledger.Statement[DeviceLink]) bool { return back.Says.Agent == from.did })
-		if from.owner = owner; mutual && other.admitted && other.owner == nil {
-			other.owner = owner
-			s.devices++
-			s.spread(other, owner)
-		}
-	}
-}
-
-// Linked reports whether two agents are, or once were, one person's devices.
-func (s *Society) Linked(one, other string) bool {
-	return one == other || (s.known(one).owner != nil && s.known(one).owner == s.known(other).owner)
-}
-
-// Devices implements ledger.Society.
-func (s *Society) Devices() int { return s.devices }
-
 // MayErase implements ledger.Society. An expelled device, such as a stolen one,
 // can no longer erase for the others.
 func (s *Society) MayErase(tombstone *store.Record, author string) bool {
 	then := s.judging(tombstone)
-	return (s.Linked(tombstone.Author, author) || then.Linked(tombstone.Author, author)) && then.HonoursID(tombstone.Author, tombstone.ID)
+	return (s.everLinked(tombstone.Author, author) || then.everLinked(tombstone.Author, author)) && then.HonoursID(tombstone.Author, tombstone.ID)
 }
 
 // MayRetire implements ledger.Society.
 func (s *Society) MayRetire(retirement *store.Record, author string) bool {
 	then := s.judging(retirement)
 	rating, _ := last(then.known(author).rates[retirement.Author])
-	return s.Linked(retirement.Author, author) || then.Linked(retirement.Author, author) ||
+	return s.everLinked(retirement.Author, author) || then.everLinked(retirement.Author, author) ||
 		rating.Says.Value >= CloseGate || slices.Contains(rating.Says.Honours, retirement.ID)
 }
 
@@ -93,7 +64,9 @@ func (s *Society) Shares(class Class, one, other string) bool {
 	if !s.known(class.Author).admitted {
 		return false
 	}
-	if class.Visibility == store.Public || (s.Linked(one, other) && s.Linked(one, class.Author)) {
+	// A tombstone has to reach whoever was ever sent the record.
+	devices := s.Linked(one, other) || (class.Tombstone && s.everLinked(one, other))
+	if class.Visibility == store.Public || (devices && s.everLinked(one, class.Author)) {
 		return true
 	}
 	if class.Mesh != s.mesh || class.Visibility != store.Trusted {
@@ -109,7 +82,7 @@ func (s *Society) passesTrusted(class Class, from, to string) bool {
 	if !class.Tombstone { // which has to reach whoever was ever sent the record
 		ratings = ratings[max(len(ratings)-1, 0):]
 	}
-	speaksFor := class.Author == from || ((class.Tombstone || class.Retirement) && s.Linked(class.Author, from))
+	speaksFor := class.Author == from || ((class.Tombstone || class.Retirement) && s.everLinked(class.Author, from))
 	return speaksFor && slices.ContainsFunc(ratings, func(r ledger.Statement[Rating]) bool { return r.Says.Value >= CloseGate })
 }
 

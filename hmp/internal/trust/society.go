@@ -30,7 +30,8 @@ type Society struct {
 	// founding is a record of the mesh's first roll, or nil.
 	founding *store.Record
 	founders []string
-	devices  int
+	// formerOwners takes in the links that have lapsed.
+	owners, formerOwners owners
 	// paths are found when first asked for, since most societies give way to the next before that.
 	paths     map[string]Path
 	pathsOnce sync.Once
@@ -53,7 +54,6 @@ type agent struct {
 	restrictions []ledger.Statement[Restriction]
 
 	standing
-	owner *agent // stands for its group of linked devices; nil if it has none
 }
 
 var nobody = &agent{}
@@ -92,7 +92,7 @@ func newSociety(self string, mesh store.ID, records []ledger.Statement[ledger.Bo
 	s.seat()
 	s.linkDevices()
 	for _, r := range records {
-		if s.Linked(self, r.Author) {
+		if s.everLinked(self, r.Author) {
 			s.filePrivate(r)
 		}
 	}
