@@ -71,7 +71,10 @@ func (c client) Send(ctx context.Context, name string, message wiring.A2AMessage
 		return p.send(ctx, sent)
 	})
 	if err != nil && unanswered && message.TaskID != "" {
-		return c.Follow(ctx, name, message.TaskID, 0, seen) // the work that the answer set going has outlasted the wait
+		// The work may have outlasted the wait. A task that still asks may never have got the answer.
+		if now, failure := c.Follow(ctx, name, message.TaskID, 0, seen); failure == nil && !strings.HasSuffix(now.State, "-required") {
+			return now, nil
+		}
 	}
 	return task, err
 }

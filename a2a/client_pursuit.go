@@ -43,7 +43,11 @@ type pursuit struct {
 	task     *a2a.Task // nil until the first answer
 	answered func()
 	told     time.Time
-	streamed int // the bytes that have been added to task since it last came whole
+	// failing is since when the agent has given nothing but errors, or zero.
+	failing time.Time
+	// streamed is the bytes that have been added to task since it last came whole, and sizes is those of each artifact.
+	streamed int
+	sizes    map[a2a.ArtifactID]int
 }
 
 func (p *pursuit) run(outer context.Context, begin func(context.Context, *pursuit) error) (wiring.A2ATask, error) {
@@ -87,7 +91,6 @@ func (p *pursuit) get(ctx context.Context, id a2a.TaskID) error {
 }
 
 func (p *pursuit) chase(ctx context.Context) error {
-	var failing time.Time // since when, if it is
 	for pause := shortestPause; p.running() && p.wait > 0; pause = min(2*pause, longestPause) {
 		if p.streams != nil && p.streamed <= longestAnswer {
 			_ = p.drain(p.streams.SubscribeToTask(ctx, &a2a.SubscribeToTaskRequest{ID: p.task.ID})) // asking tells the rest
@@ -100,14 +103,12 @@ func (p *pursuit) chase(ctx context.Context) error {
 		}
 		// An older stream does not repeat what was missed, so even its end is followed by a look.
 		switch err := p.get(ctx, p.task.ID); {
-		case err == nil:
-			failing = time.Time{}
-		case !p.running() || ctx.Err() != nil:
+		case err == nil || !p.running() || ctx.Err() != nil:
 		case errors.Is(err, a2a.ErrTaskNotFound), errors.Is(err, a2a.ErrUnauthenticated):
 			return err
-		case failing.IsZero():
-			failing = time.Now()
-		case time.Since(failing) > outagePatience:
+		case p.failing.IsZero():
+			p.failing = time.Now()
+		case time.Since(p.failing) > outagePatience:
 			return err
 		}
 	}
@@ -128,17 +129,16 @@ func (p *pursuit) take(event a2a.Event, err error) error {
 		return err
 	}
 	chunk, isChunk := event.(*a2a.TaskArtifactUpdateEvent)
-	if _, whole := event.(*a2a.Task); whole {
-		p.streamed = 0
-	} else if isChunk {
-		// gRPC limits only each message.
-		encoded, _ := json.Marshal(chunk.Artifact) // it has just been decoded
-		if p.streamed += len(encoded); p.streamed > longestAnswer && p.task != nil {
+	first := p.task == nil
+	if _, whole := event.(*a2a.Task); whole || first {
+		p.streamed, p.sizes = 0, map[a2a.ArtifactID]int{}
+	}
+	if isChunk {
+		if p.weigh(chunk); p.streamed > longestAnswer && !first {
 			return errTooLong
 		}
 	}
-	first := p.task == nil
-	p.task = apply(p.task, event)
+	p.task, p.failing = apply(p.task, event), time.Time{}
 	if first {
 		p.answered()
 	}
@@ -148,6 +148,16 @@ func (p *pursuit) take(event a2a.Event, err error) error {
 		p.seen(summarise(p.task))
 	}
 	return nil
+}
+
+// weigh counts a chunk towards the result's size, since gRPC limits only each message.
+func (p *pursuit) weigh(chunk *a2a.TaskArtifactUpdateEvent) {
+	id := chunk.Artifact.ID
+	if !chunk.Append {
+		p.streamed, p.sizes[id] = p.streamed-p.sizes[id], 0
+	}
+	encoded, _ := json.Marshal(chunk.Artifact) // it has just been decoded
+	p.streamed, p.sizes[id] = p.streamed+len(encoded), p.sizes[id]+len(encoded)
 }
 
 // apply returns a task, which may be nil, as an event leaves it. A bare message is a finished task.

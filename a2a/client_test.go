@@ -136,22 +136,41 @@ func TestARetriedCallIsOneRemoteMessage(t *testing.T) {
 	nodetest.Expect(t, r.node.Do("diary_read", "{}"), "entries.#", "4")
 }
 
-func TestAnAnswerWhoseWorkOutlastsTheWaitReturnsItsTask(t *testing.T) {
+func TestAnAnswerThatGetsNoReplyReturnsItsTaskOnlyIfThatHasMovedOn(t *testing.T) {
 	t.Parallel()
-	remotes := newClient(map[string]Remote{"far": {URL: listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch body, _ := io.ReadAll(r.Body); gjson.GetBytes(body, "method").Str {
-		case "":
-			_, _ = io.WriteString(w, `{"supportedInterfaces":[{"url":"/"}]}`)
-		case "GetTask":
-			_, _ = io.WriteString(w, `{"result":{"id":"t","status":{"state":"TASK_STATE_WORKING"}}}`)
-		default:
-			<-r.Context().Done()
+	for state, want := range map[string]string{"TASK_STATE_WORKING": "working", "TASK_STATE_INPUT_REQUIRED": "may still do the work"} {
+		remotes := newClient(map[string]Remote{"far": {URL: listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			switch body, _ := io.ReadAll(r.Body); gjson.GetBytes(body, "method").Str {
+			case "":
+				_, _ = io.WriteString(w, `{"supportedInterfaces":[{"url":"/"}]}`)
+			case "GetTask":
+				_, _ = io.WriteString(w, `{"result":{"id":"t","status":{"state":"`+state+`"}}}`)
+			default:
+				<-r.Context().Done()
+			}
+		}))}})
+		remotes["far"].patience = time.Second
+		task, err := remotes.Send(t.Context(), "far", wiring.A2AMessage{ID: "1", TaskID: "t", Text: "yes"}, 0, func(wiring.A2ATask) {})
+		got := task.State
+		if err != nil {
+			got = err.Error()
 		}
-	}))}})
-	remotes["far"].patience = time.Second
-	task, err := remotes.Send(t.Context(), "far", wiring.A2AMessage{ID: "1", TaskID: "t", Text: "yes"}, 0, func(wiring.A2ATask) {})
-	if err != nil || task.ID != "t" || task.State != "working" {
-		t.Errorf("got %+v, %v", task, err)
+		if !strings.Contains(got, want) {
+			t.Errorf("in %s: got %s", state, got)
+		}
+	}
+}
+
+func TestAResultThatIsSentAfreshCountsOnceAndEndsAnOutage(t *testing.T) {
+	mebibyte := a2a.ContentParts{a2a.NewTextPart(strings.Repeat("a", 1<<20))}
+	p := &pursuit{seen: func(wiring.A2ATask) {}, answered: func() {}, failing: time.Now()}
+	for range 2 * longestAnswer >> 20 {
+		if err := p.take(&a2a.TaskArtifactUpdateEvent{TaskID: "t", Artifact: &a2a.Artifact{ID: "a", Parts: mebibyte}}, nil); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if !p.failing.IsZero() {
+		t.Error("the outage goes on")
 	}
 }
 
