@@ -9,14 +9,13 @@ import (
 	"github.com/meshbridge/meshbridge/internal/wiring"
 )
 
-// A nonce is one use of a signature. It holds digests only, since erasure can't reach it.
+// A nonce is one use of a signature. Erasure can't reach it, so nothing that is saved may confirm a guess at a task's text.
 type nonce struct {
-	Name    string `json:"name"`
-	Content string `json:"content"`
+	Name string `json:"name"`
+	// Seal is the digest of a signature that covers the arguments; one that does not is good only once.
+	Seal string `json:"seal,omitempty"`
 	// Expires is when it can be forgotten, in Unix seconds; zero is never.
 	Expires int64 `json:"expires,omitempty"`
-	// RepeatUntil is within the day for which the node keeps a write's key.
-	RepeatUntil int64 `json:"repeat_until"`
 }
 
 // nonces remembers signatures until they expire, across restarts.
@@ -36,7 +35,7 @@ func (n *nonces) spend(ctx context.Context, use nonce, repeatable bool) error {
 		return err
 	}
 	if first != nil {
-		if repeatable && first.Content == use.Content && time.Now().Unix() <= first.RepeatUntil {
+		if repeatable && use.Seal != "" && first.Seal == use.Seal {
 			return nil
 		}
 		return unauthenticated("this nonce has been used; sign again with a new one. Only a write with an %s may be sent again as it is", keyArgument)

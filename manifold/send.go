@@ -39,7 +39,9 @@ func (a hubPort) Send(ctx context.Context, task wiring.HubTask) (answer wiring.H
 	for attempts, pause := 1, 2*a.timing.firstRetry; ; attempts, pause = attempts+1, min(2*pause, a.timing.lastRetry) {
 		// Every attempt takes the same hub, since on another the name may be another agent's.
 		if l == nil && task.Carrier == nil {
-			l, err = a.choose(ctx, task.Hub, task.Target)
+			if l, err = a.choose(ctx, task.Hub, task.Target); len(a.links) == 0 {
+				return answer, err // no wait will bring one
+			}
 		}
 		if l != nil || task.Carrier != nil {
 			answer, err = attempt(ctx, l, key, task)

@@ -122,8 +122,7 @@ func (a *Agent) openSigned(t *task, outer map[string]json.RawMessage) (arguments
 	case left > longestLife.Seconds():
 		err = unauthenticated("expires must be in Unix seconds, and at most an hour from now")
 	}
-	expires := int64(p.Expires) + 1
-	return arguments, nonce{Name: digestOf(signer + p.Nonce), Expires: expires, RepeatUntil: expires}, err
+	return arguments, nonce{Name: digestOf(signer + p.Nonce), Seal: digestOf(s.Signature), Expires: int64(p.Expires) + 1}, err
 }
 
 // agree reports whether the plain arguments, which are there for agents that ignore seals, are among the signed ones.
@@ -163,7 +162,7 @@ func (a *Agent) openBeside(t *task) (use nonce, err error) {
 		return use, problem(hmp.KindUnauthenticated, "signature", "is not the signer's over this task's id, target and command")
 	}
 	t.signer = signer
-	return nonce{Name: digestOf(signer + " beside " + message), RepeatUntil: time.Now().Add(longestLife).Unix()}, nil
+	return nonce{Name: digestOf(signer + " beside " + message)}, nil
 }
 
 var errForged = errors.New("its answer has a signature that is false, or is for another task")

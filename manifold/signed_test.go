@@ -171,7 +171,7 @@ func TestASignatureBesideTheTaskIsAcceptedOnce(t *testing.T) {
 	r.options.Signers[key.address] = Signer{Role: hmp.RoleWrite}
 	r.start()
 	send := func(id, target, signed string) gjson.Result {
-		hub.say(string(nodetest.Arguments(`{"type":"task_request","signature":%s,"signer":%s,"task":{"id":%s,"target":%s,"command":"diary_write","args":{"content":"x"}}}`,
+		hub.say(string(nodetest.Arguments(`{"type":"task_request","signature":%s,"signer":%s,"task":{"id":%s,"target":%s,"command":"diary_write","args":{"content":"x","idempotency_key":"k"}}}`,
 			key.sign(signed), key.address, id, target)))
 		return await(t, hub.heard).Get("result")
 	}

@@ -152,7 +152,6 @@ func (a *Agent) admit(ctx context.Context, t *task) error {
 	// nothing, but a read, here or of another network, would show the copier what it may not see.
 	operation := a.operations()[t.request.Operation]
 	repeatable := t.request.RetryKey != "" && !operation.ReadOnly && operation.Toolset != "agents"
-	use.Content = digestOf(t.request.Operation + "\x00" + t.request.RetryKey + "\x00" + string(t.request.Arguments))
 	return a.nonces.spend(ctx, use, repeatable)
 }
 
