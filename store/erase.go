@@ -113,5 +113,6 @@ func (s *Store) finishScrub() error {
 	if err := files.SyncDir(s.disk, s.dir); err != nil {
 		return err
 	}
-	return errors.Join(s.db.Delete(scrubKey, pebble.Sync), s.diskError())
+	// The plan is in a table by now. Were its end only in the log, damage there would have a repair discard the old files.
+	return errors.Join(s.db.Delete(scrubKey, pebble.Sync), s.db.Flush(), s.diskError())
 }
