@@ -87,11 +87,12 @@ func (s *station) invitationAddresses(host string, port int) []multiaddr.Multiad
 	short := slices.DeleteFunc(slices.Clone(addresses), func(a multiaddr.Multiaddr) bool {
 		return !strings.Contains(a.String(), "/p2p-circuit") && (manet.IsIPLoopback(a) || strings.Contains(a.String(), "/udp/"))
 	})
-	if host == loopback && s.exposure.Host != loopback {
+	switch {
+	case host == loopback && s.exposure.Host != loopback:
 		short = parseAddresses([]string{fmt.Sprintf("/ip4/%s/tcp/%d", loopback, cmp.Or(port, s.port()))})
-	} else if host != "" {
+	case host != "":
 		short = parseAddresses(s.givenAddresses())
-	} else if len(short) == 0 {
+	case len(short) == 0:
 		short = addresses
 	}
 	return short[:min(len(short), most)]
