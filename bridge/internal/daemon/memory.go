@@ -10,7 +10,8 @@ import (
 
 // The collector lets garbage reach a share of the live heap. Go's own share, all
 // of it, has a small heap collected all the time, and doubles a large one that
-// is mostly the text index and cheap to scan.
+// is mostly the text index and cheap to scan. A collection costs by the part
+// that holds pointers, so garbage may reach that size.
 const (
 	leastGarbage = 16 << 20
 	leastPercent = 20
@@ -31,7 +32,7 @@ func tendMemory(ctx context.Context) {
 		quietBytes = 256 << 10 // in one interval
 		worthBytes = 8 << 20   // since the last return
 	)
-	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
+	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
 	var atLastTick, atLastReturn uint64
 	for ticks := time.Tick(interval); ; {
 		select {
@@ -40,9 +41,9 @@ func tendMemory(ctx context.Context) {
 		case <-ticks:
 		}
 		metrics.Read(samples)
-		allocated, live := samples[0].Value.Uint64(), samples[1].Value.Uint64()
+		allocated, live, scanned := samples[0].Value.Uint64(), samples[1].Value.Uint64(), samples[2].Value.Uint64()
 		if allocated-atLastTick >= quietBytes {
-			collectAt(100 * leastGarbage / max(live, 1))
+			collectAt(100 * max(leastGarbage, min(scanned, live)) / max(live, 1))
 		}
 		if allocated-atLastTick < quietBytes && allocated-atLastReturn > worthBytes {
 			debug.FreeOSMemory()
