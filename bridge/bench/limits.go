@@ -118,9 +118,11 @@ func (e excess) try(d door, p payload) (t trial, err error) {
 	switch {
 	case refusal == nil:
 		err = errors.New("it was accepted")
+	case regexp.MustCompile(e.refusal).MatchString(t.refusal):
+		// It needed no more than the meter lets through. A door that skips the rest may drain that before its reply is read.
 	case t.sent > counted.most:
-		err = fmt.Errorf("%d bytes went in before the refusal", t.sent)
-	case !regexp.MustCompile(e.refusal + "|" + hangUp).MatchString(t.refusal):
+		err = fmt.Errorf("%d bytes went in with no refusal", t.sent)
+	case !regexp.MustCompile(hangUp).MatchString(t.refusal):
 		err = fmt.Errorf("it failed for another cause: %w", refusal)
 	}
 	counted.sent.Store(math.MaxInt64 / 2) // ends an endless input
