@@ -2,10 +2,13 @@ package cli
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -39,7 +42,16 @@ type importFormat struct {
 // importFormats are tried in order. The last takes any file, and says what is wrong with each line.
 var importFormats = []importFormat{
 	{holdsDecisions, (*app).importDecisions},
+	{isYAMLFile, func(_ *app, _ context.Context, source importSource, _ importFlags) error {
+		return invalid("%s is one YAML file; CSTP's decisions are imported by naming the folder that holds them", source.path)
+	}},
 	{func(source importSource) bool { return !source.isFolder }, (*app).importRecords},
+}
+
+// isYAMLFile spares the user a problem for every line. JSON is read whatever the file's name.
+func isYAMLFile(source importSource) bool {
+	firstLine, _, _ := bytes.Cut(bytes.TrimSpace(source.start), []byte("\n"))
+	return slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(source.path))) && !bytes.ContainsAny(firstLine, "{[")
 }
 
 func newImportCommand(a *app) *cobra.Command {
