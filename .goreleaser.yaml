@@ -5,7 +5,7 @@ project_name: meshbridge
 builds:
   - targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64, windows_amd64, windows_arm64]
     env: [CGO_ENABLED=0]
-    flags: [-trimpath]
+    flags: [-trimpath, -buildvcs=auto] # even if GOFLAGS turns off the stamp that a snapshot reports
     ldflags:
       - -s -w
       # A release is told its tag. A snapshot has none, and reports what Go stamps into it.
